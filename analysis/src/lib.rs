@@ -1,0 +1,1 @@
+//! Statistics and tables from the rows of an odesweep sweep

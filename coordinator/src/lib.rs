@@ -1,0 +1,1 @@
+//! The odesweep coordinator: scheduler, store and gRPC service

@@ -1,0 +1,1 @@
+//! Networks and neural ODE dynamics on SIMD kernels and burn tensors

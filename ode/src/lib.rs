@@ -1,0 +1,1 @@
+//! Differentiable ODE solvers, generic over state and field

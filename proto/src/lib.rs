@@ -1,0 +1,1 @@
+//! The odesweep.v1 gRPC protocol

@@ -1,0 +1,1 @@
+//! The sweep language of odesweep: checks, expansion and identity

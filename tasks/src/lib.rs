@@ -1,0 +1,1 @@
+//! The datasets, models and training loop of odesweep

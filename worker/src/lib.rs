@@ -1,0 +1,1 @@
+//! The odesweep worker: leases, slots and the data cache
