@@ -1,0 +1,92 @@
+//! Results, in the form in which they travel from the store to the tables.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{EvaluationId, TrainingId};
+
+/// Measurements by name. All are finite.
+pub type Metrics = IndexMap<String, f64>;
+
+/// The text of each axis at one point, by the axis's name. An axis with no effect there is absent.
+pub type Labels = IndexMap<String, String>;
+
+/// Where a training or an evaluation stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// It waits for a worker.
+    Pending,
+    /// A worker holds it.
+    Running,
+    /// It ran to its end.
+    Succeeded,
+    /// A state or a gradient stopped being finite, or the step size underflowed. A result: never retried.
+    Diverged,
+    /// A solve passed `max_steps` or `max_nfe`. A result: never retried.
+    OverBudget,
+    /// The machinery failed on every attempt.
+    Failed,
+    /// Its sweep was cancelled before it finished.
+    Cancelled,
+}
+
+impl Status {
+    /// Every status.
+    pub const ALL: [Self; 7] = [
+        Self::Pending,
+        Self::Running,
+        Self::Succeeded,
+        Self::Diverged,
+        Self::OverBudget,
+        Self::Failed,
+        Self::Cancelled,
+    ];
+
+    /// Its name in exports and in the store.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Pending => "pending",
+            Self::Running => "running",
+            Self::Succeeded => "succeeded",
+            Self::Diverged => "diverged",
+            Self::OverBudget => "over_budget",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
+        }
+    }
+
+    /// The status with this name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|status| status.as_str() == name)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// One evaluation of one training, finished or not.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    /// The training's identity.
+    pub training: TrainingId,
+    /// The evaluation's identity.
+    pub evaluation: EvaluationId,
+    /// The training's seed.
+    pub seed: u64,
+    /// The training's labels and the evaluation's, which together place the row in its sweep.
+    pub labels: Labels,
+    /// The evaluation's status, or the training's if that did not succeed.
+    pub status: Status,
+    /// Why it did not succeed.
+    pub reason: Option<String>,
+    /// How many times the training was leased.
+    pub attempts: u32,
+    /// The training's metrics and the evaluation's.
+    pub metrics: Metrics,
+}
