@@ -1,11 +1,61 @@
-//! The sweep language of odesweep: checks, expansion and identity
+//! The sweep language of odesweep: a YAML file in, trainings with lasting identities out.
+//!
+//! ```
+//! use odesweep_sweeps::{Registry, Sweep};
+//!
+//! let text = "
+//! name: solvers
+//! task: point_cloud
+//! seeds: 2
+//! grid:
+//!   solver: [dopri5, rk4]
+//!   tolerance: [1e-3, 1e-5]
+//! ";
+//! let sweep = Sweep::parse(text, &[], &Registry::builtin())?;
+//!
+//! // rk4 has no tolerance, so there are three cells, not four.
+//! assert_eq!(sweep.plan().trainings, 6);
+//! # Ok::<(), odesweep_sweeps::SweepError>(())
+//! ```
+//!
+//! A sweep passes through these stages, none of which does any I/O:
+//!
+//! | Module | Gives |
+//! | --- | --- |
+//! | `yaml` | A tree whose nodes know where they were written, with overrides applied |
+//! | `check` | For each key, the space of its values, checked against the [`Registry`] |
+//! | `expand` | The grids' points, with defaults filled in and what has no effect dropped |
+//! | `resolved` | [`Training`]s and [`Evaluation`]s, which `identity` hashes |
+//! | [`report`] | Which of them each row of a table shows |
 
+mod check;
+mod error;
+mod expand;
+mod file;
 mod identity;
+mod path;
+pub mod registry;
+pub mod report;
 mod resolved;
 mod row;
+mod selector;
+mod space;
 mod sweep;
+mod value;
+mod yaml;
 
+pub use error::{Location, Problem, SweepError};
 pub use identity::{EvaluationId, TrainingId};
+pub use registry::Registry;
 pub use resolved::*;
 pub use row::{Labels, Metrics, Row, Status};
-pub use sweep::*;
+pub use sweep::{Plan, PlannedEvaluation, PlannedTraining, Sweep};
+pub use yaml::MAX_FILE_BYTES;
+
+/// The sweeps that ship with odesweep: each one's name and text.
+pub const BUNDLED: &[(&str, &str)] = &[
+    ("quickstart", include_str!("../quickstart.yaml")),
+    ("dise-mnist", include_str!("../dise-mnist.yaml")),
+    ("dise-physionet", include_str!("../dise-physionet.yaml")),
+    ("dise-cnf", include_str!("../dise-cnf.yaml")),
+];

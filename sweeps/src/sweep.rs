@@ -1,51 +1,27 @@
 //! A checked sweep and its trainings.
 
+use itertools::Itertools;
 use serde::Serialize;
 
-use crate::{Evaluation, Labels, Training};
+use crate::error::Checked;
+use crate::expand::{Cell, Expansion};
+use crate::file::SweepFile;
+use crate::registry::{policies, settings};
+use crate::report::{Catalogue, Layout, TableSpec};
+use crate::yaml::{Node, Source};
+use crate::{Evaluation, Labels, Registry, SweepError, Training};
 
-/// The largest sweep file, in bytes.
-pub const MAX_FILE_BYTES: usize = 1 << 20;
-
-/// The tasks, models, solvers and regularisers that a sweep can name. Cheap to clone.
-#[derive(Debug, Clone)]
-pub struct Registry;
-
-impl Registry {
-    /// Everything that odesweep ships.
-    pub fn builtin() -> Self {
-        Self
-    }
-}
-
-/// Where in its input a sweep is wrong.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Location {
-    /// In the file. Both count from 1.
-    File {
-        /// The line.
-        line: usize,
-        /// The column, in characters.
-        column: usize,
-    },
-    /// In this `key=value` override.
-    Override(String),
-}
-
-/// Why a sweep was refused. It displays as its message and the nearest name, without the location.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[error("{problem}")]
-pub struct SweepError {
-    /// Where.
-    pub location: Location,
-    /// What is wrong.
-    pub problem: String,
-}
+const CHECKED: &str = "every point was checked when the sweep was read";
 
 /// A sweep file, checked and counted.
 #[derive(Debug, Clone)]
 pub struct Sweep {
     plan: Plan,
+    seeds: Vec<u64>,
+    expansion: Expansion,
+    catalogue: Catalogue,
+    /// The tables under `report`.
+    layouts: Vec<Layout>,
 }
 
 /// How much work a sweep is.
@@ -93,14 +69,33 @@ pub struct PlannedEvaluation {
 impl Sweep {
     /// Reads and checks the text of a sweep file, after applying `overrides` of the form `key=value`.
     pub fn parse(
-        _text: &str,
-        _overrides: &[String],
-        _registry: &Registry,
+        text: &str,
+        overrides: &[String],
+        registry: &Registry,
     ) -> Result<Self, SweepError> {
-        Err(SweepError {
-            location: Location::File { line: 1, column: 1 },
-            problem: "no sweep can be read yet".into(),
-        })
+        let source = Source::new(text, overrides);
+        Self::check(&source.read()?, registry).map_err(|fault| source.locate(fault))
+    }
+
+    fn check(root: &Node, registry: &Registry) -> Checked<Self> {
+        let SweepFile { name, seeds, design, report } = SweepFile::parse(root, registry)?;
+        let seed_count = seeds.len() as u64;
+        let (expansion, counts) = design.expand(seed_count, registry)?;
+        let catalogue = Catalogue::new(counts.tasks.iter().map(|task| &registry.task(task).task));
+        let lay_out =
+            |table| TableSpec::parse(table, &catalogue, registry)?.lay_out(&name, &expansion);
+        let layouts = report.iter().map(lay_out).try_collect()?;
+        let plan = Plan {
+            name,
+            trainings: counts.cells * seed_count,
+            evaluations: counts.evaluations * seed_count,
+            cells: counts.cells,
+            seeds: seed_count,
+            collapsed: counts.collapsed,
+            excluded: counts.excluded,
+            tasks: counts.tasks.into_iter().map(str::to_owned).collect(),
+        };
+        Ok(Self { plan, seeds, expansion, catalogue, layouts })
     }
 
     /// Its name, which is safe to use as the name of a file.
@@ -116,6 +111,63 @@ impl Sweep {
     /// Its trainings, resolved as they are asked for. The first seed of every cell comes before
     /// any second one, so that a table fills evenly.
     pub fn trainings(&self) -> impl Iterator<Item = PlannedTraining> + Send + '_ {
-        std::iter::empty()
+        self.seeds.iter().flat_map(move |&seed| {
+            self.expansion.cells().map(move |cell| self.planned(&cell, seed))
+        })
+    }
+
+    fn planned(&self, cell: &Cell<'_>, seed: u64) -> PlannedTraining {
+        let settings = settings::resolve(&cell.point, &self.expansion.registry).expect(CHECKED);
+        let evaluations = cell.evaluations.iter().map(|evaluation| {
+            let integrator =
+                policies::resolve(&evaluation.point["integrator"], Some(&settings.solver))
+                    .expect(CHECKED);
+            PlannedEvaluation {
+                evaluation: Evaluation { integrator },
+                labels: evaluation.labels.clone(),
+            }
+        });
+        let evaluations = evaluations.collect();
+        PlannedTraining {
+            training: Training { seed, settings },
+            labels: self.expansion.labels(&cell.point),
+            evaluations,
+        }
+    }
+
+    /// The labels of its conditions, which are all different. A condition is one evaluation of one
+    /// cell: what a table averages over seeds. A [`Layout`] refers to them by their position here.
+    pub fn conditions(&self) -> impl Iterator<Item = Labels> + '_ {
+        self.expansion.cells().flat_map(|cell| {
+            let labels = self.expansion.labels(&cell.point);
+            let extend = move |evaluation: &Labels| {
+                labels.clone().into_iter().chain(evaluation.clone()).collect()
+            };
+            cell.evaluations.into_iter().map(move |evaluation| extend(&evaluation.labels))
+        })
+    }
+
+    /// The names that its labels can have, in the order of an export's columns.
+    pub fn label_names(&self) -> Vec<String> {
+        self.expansion.labelled.iter().map(ToString::to_string).collect()
+    }
+
+    /// The metrics of its tasks, in the order of an export's columns. A validation split and a
+    /// policy add others.
+    pub fn metric_names(&self) -> impl Iterator<Item = &'static str> + '_ {
+        self.catalogue.metrics()
+    }
+
+    /// Its tables: those under `report`, or else one whose rows follow the axes.
+    pub fn layouts(&self) -> Vec<Layout> {
+        if !self.layouts.is_empty() {
+            return self.layouts.clone();
+        }
+        let table = TableSpec::following_axes(&self.catalogue);
+        vec![
+            table
+                .lay_out(self.name(), &self.expansion)
+                .expect("a table with no selectors fits any sweep"),
+        ]
     }
 }

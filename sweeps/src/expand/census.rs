@@ -1,0 +1,162 @@
+//! The one pass over a design's points that checks, counts and removes repeats.
+
+use std::collections::HashSet;
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+
+use super::settle::Context;
+use super::{Design, Expansion, Place};
+use crate::Settings;
+use crate::error::{Checked, Origin, Problem};
+use crate::identity::digest;
+use crate::registry::{Registry, policies, settings};
+use crate::value::Value;
+
+pub(crate) const MAX_TRAININGS: u64 = 10_000_000;
+const MAX_EVALUATIONS: u64 = 100_000_000;
+const MAX_EVALUATIONS_EACH: u64 = 10_000;
+
+/// What one seed of a sweep comes to.
+#[derive(Debug, Default)]
+pub(crate) struct Counts {
+    pub(crate) cells: u64,
+    pub(crate) evaluations: u64,
+    pub(crate) collapsed: u64,
+    pub(crate) excluded: u64,
+    pub(crate) tasks: IndexSet<&'static str>,
+}
+
+impl Design {
+    /// Refuses a sweep that is too large, from its written size alone.
+    fn check_size(&self, seeds: u64) -> Checked<()> {
+        let points =
+            self.grids.iter().fold(0_u64, |points, grid| points.saturating_add(grid.len()));
+        let trainings = points.saturating_mul(seeds);
+        let limits = [
+            ("trainings", trainings, MAX_TRAININGS),
+            ("evaluations of each training", self.evaluate.len(), MAX_EVALUATIONS_EACH),
+            ("evaluations", trainings.saturating_mul(self.evaluate.len()), MAX_EVALUATIONS),
+        ];
+        let Some((what, count, limit)) = limits.into_iter().find(|(_, count, limit)| count > limit)
+        else {
+            return Ok(());
+        };
+        let axes = self.grids.iter().chain([&self.evaluate]).flat_map(|grid| &grid.axes);
+        let longest =
+            axes.max_by_key(|axis| axis.values.len()).map_or(Origin::Default, |axis| axis.origin);
+        Err(Problem::TooMany { what, count, limit }.at(longest))
+    }
+
+    pub(crate) fn expand(self, seeds: u64, registry: &Registry) -> Checked<(Expansion, Counts)> {
+        self.check_size(seeds)?;
+        let sizes = self.grids.iter().map(|grid| grid.len()).collect_vec();
+        let mut census = Census {
+            matched: vec![false; self.exclude.len()],
+            expansion: Expansion::empty(self, registry),
+            counts: Counts::default(),
+            seen: HashSet::new(),
+            checked: HashSet::new(),
+        };
+        for (grid, size) in sizes.into_iter().enumerate() {
+            (0..size).try_for_each(|index| census.visit(Place { grid, index }))?;
+        }
+        census.finish()
+    }
+}
+
+struct Census {
+    expansion: Expansion,
+    counts: Counts,
+    /// For each selector of `exclude`, whether it has matched.
+    matched: Vec<bool>,
+    /// Digests of the cells' settings.
+    seen: HashSet<u128>,
+    /// Whether an evaluation resolves depends only on its context and on what `as_trained` names.
+    checked: HashSet<(Context, usize, &'static str)>,
+}
+
+impl Census {
+    fn visit(&mut self, place: Place) -> Checked<()> {
+        let (point, context) = self.expansion.training_point(place);
+        let exclusions = self.expansion.exclusions(place);
+        if mark(
+            &mut self.matched,
+            exclusions.iter().map(|selector| selector.matches_training(&point)),
+        ) {
+            self.counts.excluded += 1;
+            return Ok(());
+        }
+        let settings = settings::resolve(&point, &self.expansion.registry)?;
+        if !self
+            .seen
+            .insert(digest(&serde_json::to_vec(&settings).expect("settings are plain data")))
+        {
+            self.counts.collapsed += 1;
+            return Ok(());
+        }
+        self.counts.evaluations += self.count_evaluations(place, &point, context, &settings)?;
+        self.counts.cells += 1;
+        self.counts.tasks.insert(context.task);
+        self.expansion.cells.push(place);
+        Ok(())
+    }
+
+    fn count_evaluations(
+        &mut self,
+        place: Place,
+        point: &Value,
+        context: Context,
+        settings: &Settings,
+    ) -> Checked<u64> {
+        if !self.expansion.evaluations.contains_key(&context) {
+            let points = self.expansion.evaluation_points(context);
+            self.expansion.evaluations.insert(context, points);
+        }
+        let exclusions = self.expansion.exclusions(place);
+        let evaluations = &self.expansion.evaluations[&context];
+        let mut count = 0;
+        for (index, evaluation) in evaluations.iter().enumerate() {
+            if mark(
+                &mut self.matched,
+                exclusions.iter().map(|selector| selector.matches(point, &evaluation.point)),
+            ) {
+                continue;
+            }
+            if self.checked.insert((context, index, point["solver"].name())) {
+                policies::resolve(&evaluation.point["integrator"], Some(&settings.solver))?;
+            }
+            count += 1;
+        }
+        match exclusions
+            .iter()
+            .find(|selector| count == 0 && selector.matches(point, &evaluations[0].point))
+        {
+            Some(selector) => {
+                let message = "this leaves a training with no evaluation; to drop the training, name no `evaluate` axis";
+                Err(Problem::Impossible(message.to_owned()).at(selector.origin))
+            }
+            None => Ok(count),
+        }
+    }
+
+    fn finish(self) -> Checked<(Expansion, Counts)> {
+        let exclude = &self.expansion.design.exclude;
+        if self.counts.cells == 0 {
+            return Err(Problem::Impossible("`exclude` leaves nothing to train".to_owned())
+                .at(exclude[0].origin));
+        }
+        match self.matched.iter().position(|matched| !matched) {
+            Some(index) => Err(Problem::MatchesNothing.at(exclude[index].origin)),
+            None => Ok((self.expansion, self.counts)),
+        }
+    }
+}
+
+/// Records which selectors match, and says whether any does.
+fn mark(matched: &mut [bool], matches: impl Iterator<Item = bool>) -> bool {
+    matched.iter_mut().zip(matches).fold(false, |any, (matched, matches)| {
+        *matched |= matches;
+        any || matches
+    })
+}

@@ -1,0 +1,114 @@
+//! The settings of a training and of an evaluation.
+
+use serde_json::{Map, Value as Json};
+
+use super::{
+    Family, Kind, Range, Registry, Setting, models, optimisation, policies, regularizers, solvers,
+};
+use crate::error::{Checked, Problem};
+use crate::value::{Data, Value};
+use crate::{Choice, FieldOptions, Settings};
+
+/// The keys of `train` and `grid`. Each task gives the required ones a default.
+pub(crate) const TRAINING: &[Setting] = &[
+    Setting::new("task", Kind::Choice(Family::Tasks)),
+    Setting::new("model", Kind::Choice(Family::Models)).or_named(DEFAULT_MODEL),
+    Setting::new("field", Kind::Group(&[Setting::number("width", Range::whole(1, 16_384))])),
+    Setting::new("solver", Kind::Choice(policies::TRAINING)).or_named("dopri5"),
+    solvers::TOLERANCE,
+    solvers::RTOL,
+    solvers::ATOL,
+    solvers::STEP,
+    solvers::END,
+    solvers::ERROR_NORM,
+    optimisation::GRADIENT,
+    Setting::new("regularizer", Kind::Choice(regularizers::FAMILY)).or_named("none"),
+    Setting::number("epochs", Range::COUNT),
+    Setting::number("batch_size", Range::COUNT),
+    Setting::number("test_batch_size", Range::COUNT),
+    Setting::number("learning_rate", Range::POSITIVE),
+    optimisation::OPTIMIZER,
+    optimisation::SCHEDULE,
+    Setting::number("clip", Range::POSITIVE).optional(),
+    Setting::number("train_limit", Range::COUNT).optional(),
+    Setting::number("test_limit", Range::COUNT).optional(),
+    Setting::number("evaluate_every", Range::COUNT).optional(),
+    Setting::word("dtype", &["float32", "float64"]),
+    Setting::number("max_steps", Range::COUNT).or(10_000.0),
+    Setting::number("max_nfe", Range::COUNT).optional(),
+    Setting::word("device", &["cpu", "cuda"]).optional(),
+];
+
+/// The keys of `evaluate`.
+pub(crate) const EVALUATION: &[Setting] =
+    &[Setting::new("integrator", Kind::Choice(policies::EVALUATION)).or_named("as_trained")];
+
+pub(crate) const DEFAULT_MODEL: &str = "node";
+
+/// Resolves a settled point, or says why it cannot be trained.
+pub(crate) fn resolve(point: &Value, registry: &Registry) -> Checked<Settings> {
+    check_complete(point, "the sweep")?;
+    let count = |key| point[key].as_number().map(|number| number as usize);
+    let solver = policies::resolve(&point["solver"], None)?;
+    let settings = Settings {
+        task: choice(&point["task"]),
+        model: models::resolve(&point["model"]),
+        field: FieldOptions { width: point["field"]["width"].number() as usize },
+        gradient: optimisation::gradient(&point["gradient"], &solver),
+        solver,
+        regularizer: regularizers::terms(&point["regularizer"])?.into_iter().map(choice).collect(),
+        epochs: point["epochs"].number() as u32,
+        batch_size: point["batch_size"].number() as usize,
+        test_batch_size: point["test_batch_size"].number() as usize,
+        learning_rate: point["learning_rate"].number(),
+        optimizer: optimisation::optimizer(&point["optimizer"]),
+        schedule: optimisation::schedule(&point["schedule"]),
+        clip: point["clip"].as_number(),
+        train_limit: count("train_limit"),
+        test_limit: count("test_limit"),
+        evaluate_every: count("evaluate_every").map(|epochs| epochs as u32),
+        dtype: point["dtype"].variant(),
+        max_steps: point["max_steps"].number() as usize,
+        max_nfe: count("max_nfe"),
+        device: point["device"].as_variant(),
+    };
+    regularizers::check(point, &settings, registry)?;
+    Ok(settings)
+}
+
+/// Only a whole point shows what is missing: a dotted path or the task may give what a choice omits.
+fn check_complete(value: &Value, owner: &str) -> Checked<()> {
+    if let Some((key, _)) =
+        value.options.iter().find(|(_, option)| matches!(option.data, Data::Missing))
+    {
+        let owner =
+            if value.name().is_empty() { owner.to_owned() } else { format!("`{}`", value.name()) };
+        return Err(Problem::Missing { owner, key }.at(value.origin));
+    }
+    value.children().try_for_each(|child| check_complete(child, owner))
+}
+
+fn choice(value: &Value) -> Choice {
+    Choice { name: value.name().to_owned(), options: options(value) }
+}
+
+fn options(value: &Value) -> Map<String, Json> {
+    let set = value.options.iter().filter(|(_, option)| option.is_set());
+    set.map(|(key, option)| ((*key).to_owned(), json(option))).collect()
+}
+
+fn json(value: &Value) -> Json {
+    match &value.data {
+        Data::Unset | Data::Missing => Json::Null,
+        // serde reads an integer as a float, but not the reverse.
+        Data::Number(number) if Range::SEED.contains(number.abs()) => Json::from(*number as i64),
+        Data::Number(number) => Json::from(*number),
+        Data::Name(name) if value.options.is_empty() => Json::from(*name),
+        Data::Name(name) => {
+            [("name".to_owned(), Json::from(*name))].into_iter().chain(options(value)).collect()
+        }
+        Data::Group => Json::Object(options(value)),
+        Data::List(items) => items.iter().map(json).collect(),
+        Data::Shares(shares) => shares.iter().cloned().collect(),
+    }
+}

@@ -1,0 +1,92 @@
+//! Tasks: their options, their metrics and their papers' settings.
+
+mod cnf_circles;
+mod mnist_odenet;
+mod physionet;
+mod point_cloud;
+
+use super::{Description, Kind, Range, Registry, Setting, models, settings};
+use crate::SweepError;
+use crate::error::Origin;
+use crate::expand::{Grid, Section, spread_tolerance};
+use crate::value::{Data, Value};
+use crate::yaml::Source;
+
+pub(super) const BUILTIN: &[Task] =
+    &[point_cloud::TASK, mnist_odenet::TASK, physionet::TASK, cnf_circles::TASK];
+
+/// The option `split`, which every task lists. It resolves to a [`Split`](crate::Split).
+pub const SPLIT: Setting = Setting::new(
+    "split",
+    Kind::Group(&[
+        Setting::number("validation", Range::BELOW_ONE).or(0.0),
+        Setting::number("seed", Range::SEED).or(0.0),
+    ]),
+);
+
+/// A task that a sweep can name.
+#[derive(Debug, Clone, Copy)]
+pub struct Task {
+    /// Its name and options.
+    pub description: Description,
+    /// What an evaluation measures, beyond the metrics that all tasks have.
+    pub metrics: &'static [&'static str],
+    /// The columns of a table that names none.
+    pub columns: &'static [&'static str],
+    /// The length of its time interval.
+    pub interval: f64,
+    /// Whether its state carries a log-density.
+    pub is_flow: bool,
+    /// Whether its initial state is drawn at random, which gives a policy's `latent` its meaning.
+    pub samples_latent: bool,
+    /// Its default settings, written like a sweep's `train`.
+    pub defaults: &'static str,
+    /// Further defaults, each for the models that it lists.
+    pub model_defaults: &'static [(&'static [&'static str], &'static str)],
+}
+
+/// A task whose defaults have been checked.
+#[derive(Debug)]
+pub(crate) struct RegisteredTask {
+    pub(crate) task: Task,
+    /// For each model, the point at which a sweep has written nothing else.
+    defaults: Vec<Value>,
+}
+
+impl RegisteredTask {
+    pub(super) fn new(task: Task, registry: &Registry) -> Result<Self, SweepError> {
+        let defaults = models::ALL.iter().map(|model| {
+            let name = model.description.name;
+            let texts = task
+                .model_defaults
+                .iter()
+                .filter(|(models, _)| models.contains(&name))
+                .map(|(_, text)| *text);
+            let mut point = registry.blank(settings::TRAINING);
+            [&format!("model: {name}"), task.defaults]
+                .into_iter()
+                .chain(texts)
+                .try_for_each(|text| apply(text, &mut point, registry))?;
+            point.walk_mut(&mut |value| value.origin = Origin::Default);
+            spread_tolerance(&mut point);
+            point.fill("tolerance", Data::Unset);
+            Ok(point)
+        });
+        Ok(Self { task, defaults: defaults.collect::<Result<_, _>>()? })
+    }
+
+    pub(crate) fn defaults(&self, model: &str) -> &Value {
+        self.defaults
+            .iter()
+            .find(|point| point["model"].name() == model)
+            .expect("the name was checked")
+    }
+}
+
+fn apply(text: &str, point: &mut Value, registry: &Registry) -> Result<(), SweepError> {
+    let source = Source::new(text, &[]);
+    let grid = Grid::parse(&source.read()?, Section::Train, registry)
+        .map_err(|fault| source.locate(fault))?;
+    grid.point(0).apply(point);
+    Ok(())
+}

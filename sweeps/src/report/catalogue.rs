@@ -1,0 +1,92 @@
+//! The metrics that a report can name.
+
+use itertools::Itertools;
+
+use super::Column;
+use crate::error::{Checked, Origin, Problem};
+use crate::registry::{Family, Registry, Task};
+
+const OF_A_TRAINING: [&str; 6] = [
+    "parameters",
+    "train_loss",
+    "train_nfe_forward",
+    "train_nfe_backward",
+    "train_seconds",
+    "epochs",
+];
+
+/// Those of an evaluation come before and after the task's own.
+const LEADING: [&str; 2] = ["nfe", "loss"];
+const TRAILING: [&str; 3] = ["nfe_total", "seconds", "seconds_per_nfe"];
+
+const VALIDATION: &str = "validation.";
+
+/// The metrics of a sweep's tasks.
+#[derive(Debug, Clone)]
+pub(crate) struct Catalogue {
+    of_an_evaluation: Vec<&'static str>,
+    /// Of a table that names none.
+    pub(super) columns: Vec<Column>,
+}
+
+impl Catalogue {
+    pub(crate) fn new<'a>(tasks: impl Iterator<Item = &'a Task> + Clone) -> Self {
+        let own = tasks.clone().flat_map(|task| task.metrics).copied();
+        let columns = tasks.flat_map(|task| task.columns).unique();
+        Self {
+            of_an_evaluation: LEADING.into_iter().chain(own).chain(TRAILING).unique().collect(),
+            columns: columns.map(|&name| Column::Metric(name.to_owned())).collect(),
+        }
+    }
+
+    pub(crate) fn metrics(&self) -> impl Iterator<Item = &'static str> {
+        OF_A_TRAINING.into_iter().chain(self.of_an_evaluation.iter().copied())
+    }
+
+    /// Refuses a name that is no metric. `others` are the further names that would have been valid.
+    pub(super) fn check(
+        &self,
+        name: &str,
+        origin: Origin,
+        others: &[&str],
+        registry: &Registry,
+    ) -> Checked<()> {
+        let shares = registry
+            .members(Family::Solvers(&[]))
+            .into_iter()
+            .map(|solver| format!("share.{}", solver.name));
+        let measured =
+            self.of_an_evaluation.iter().map(|&name| name.to_owned()).chain(shares).collect_vec();
+        let validation = measured.iter().map(|name| format!("{VALIDATION}{name}")).collect_vec();
+        let valid = measured
+            .into_iter()
+            .chain(OF_A_TRAINING.map(str::to_owned))
+            .chain(validation)
+            .collect_vec();
+
+        // A method's second candidate has the share `share.euler_2`.
+        let first_candidate = match name.rsplit_once('_') {
+            Some((first, number)) if name.contains("share.") && number.parse::<u32>().is_ok() => {
+                first
+            }
+            _ => name,
+        };
+        if valid.iter().any(|metric| metric == first_candidate) {
+            return Ok(());
+        }
+        Err(Problem::unknown(
+            "metric",
+            name,
+            valid.iter().map(String::as_str).chain(others.iter().copied()),
+        )
+        .at(origin))
+    }
+}
+
+pub(super) fn needs_validation(metric: &str) -> bool {
+    metric.starts_with(VALIDATION)
+}
+
+pub(super) fn is_of_the_test_set(metric: &str) -> bool {
+    !needs_validation(metric) && !OF_A_TRAINING.contains(&metric)
+}
