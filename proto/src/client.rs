@@ -1,0 +1,91 @@
+//! A connection to a coordinator.
+
+use std::error::Error;
+use std::iter;
+use std::time::Duration;
+
+use tonic::metadata::AsciiMetadataValue;
+use tonic::service::Interceptor;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
+use tonic::{Code, Request, Status};
+
+use crate::v1::blob_service_client::BlobServiceClient;
+use crate::v1::sweep_service_client::SweepServiceClient;
+use crate::v1::worker_service_client::WorkerServiceClient;
+use crate::{Access, AccessError, CERTIFICATE_NAME, MAX_MESSAGE_BYTES};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// A call may wait hours for work, so only pings can tell a quiet coordinator from a dead one.
+/// Together these are well within a lease, which leaves time to reconnect.
+const PING_INTERVAL: Duration = Duration::from_secs(5);
+const PING_TIMEOUT: Duration = Duration::from_secs(10);
+
+type Transport = InterceptedService<Channel, Bearer>;
+
+/// One connection, shared by its clones and by the three services.
+#[derive(Clone)]
+pub struct Client(Transport);
+
+impl Client {
+    /// Prepares a connection, which the first call opens. Needs a tokio runtime.
+    pub fn new(access: &Access) -> Result<Self, AccessError> {
+        let scheme = if access.certificate.is_some() { "https" } else { "http" };
+        let mut endpoint = Endpoint::from_shared(format!("{scheme}://{}", access.address))
+            .map_err(|_| AccessError::Invalid("address"))?
+            .connect_timeout(CONNECT_TIMEOUT)
+            .http2_keep_alive_interval(PING_INTERVAL)
+            .keep_alive_timeout(PING_TIMEOUT);
+        if let Some(pem) = &access.certificate {
+            let tls = ClientTlsConfig::new()
+                .ca_certificate(Certificate::from_pem(pem))
+                .domain_name(CERTIFICATE_NAME);
+            endpoint = endpoint.tls_config(tls).map_err(|_| AccessError::Invalid("certificate"))?;
+        }
+        let mut header: AsciiMetadataValue =
+            access.authorization().parse().map_err(|_| AccessError::Invalid("token"))?;
+        header.set_sensitive(true);
+        Ok(Self(InterceptedService::new(endpoint.connect_lazy(), Bearer(header))))
+    }
+
+    /// Submitting sweeps and reading their results.
+    pub fn sweeps(&self) -> SweepServiceClient<Transport> {
+        SweepServiceClient::new(self.0.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    /// Taking work and handing it in.
+    pub fn work(&self) -> WorkerServiceClient<Transport> {
+        WorkerServiceClient::new(self.0.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    /// Moving datasets and checkpoints.
+    pub fn blobs(&self) -> BlobServiceClient<Transport> {
+        BlobServiceClient::new(self.0.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+}
+
+/// Puts the token on every call.
+#[derive(Clone)]
+pub struct Bearer(AsciiMetadataValue);
+
+impl Interceptor for Bearer {
+    fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {
+        request.metadata_mut().insert("authorization", self.0.clone());
+        Ok(request)
+    }
+}
+
+/// Whether a call failed for want of a coordinator, rather than by its decision.
+pub fn is_transient(status: &Status) -> bool {
+    // tonic reports a connection that broke during a call under any of these.
+    matches!(status.code(), Code::Unavailable | Code::Unknown | Code::Cancelled | Code::Internal)
+}
+
+/// A failed call's message, with its root cause when it failed on this side of the connection.
+pub fn describe(status: &Status) -> String {
+    match iter::successors(status.source(), |&error| error.source()).last() {
+        Some(cause) => format!("cannot reach the coordinator: {cause}"),
+        None => status.message().to_owned(),
+    }
+}
