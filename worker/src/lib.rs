@@ -1,1 +1,17 @@
-//! The odesweep worker: leases, slots and the data cache
+//! The odesweep worker. It dials a coordinator, pulls leases, and runs each in a slot: a long-lived
+//! child process, so that a crash costs one attempt and a device is set up only once.
+//!
+//! The parent process calls [`run`], and each child calls [`serve_slot`] with a [`Trainer`].
+
+mod attempt;
+mod blobs;
+mod config;
+mod error;
+mod leases;
+mod slot;
+mod worker;
+
+pub use config::Config;
+pub use error::WorkerError;
+pub use slot::{Reporter, Trainer, TrainerError, serve_slot};
+pub use worker::run;

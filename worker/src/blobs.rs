@@ -1,0 +1,91 @@
+//! Fetching datasets and checkpoints from the coordinator, and sending checkpoints to it.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::PathBuf;
+
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
+use odesweep_proto::blob::{self, BlobError, BlobFolder, CHUNK_BYTES, Digest};
+use odesweep_proto::v1::{DownloadRequest, UploadRequest};
+use odesweep_proto::{Client, Link};
+use prost::bytes::Bytes;
+use tokio::sync::Mutex;
+use tokio::task::spawn_blocking;
+use tonic::Status;
+
+/// Datasets on this machine's disk, by digest.
+pub(crate) struct DataCache {
+    folder: BlobFolder,
+    /// The blobs that this process has checked. Held while fetching, so that slots which need the
+    /// same dataset share one download.
+    verified: Mutex<HashSet<Digest>>,
+}
+
+impl DataCache {
+    pub(crate) fn new(folder: BlobFolder) -> Self {
+        Self { folder, verified: Mutex::default() }
+    }
+
+    /// The path of a dataset, which is downloaded if it is absent or damaged.
+    pub(crate) async fn fetch(&self, link: &Link, digest: Digest) -> Result<PathBuf, BlobError> {
+        let path = self.folder.path(digest);
+        let mut verified = self.verified.lock().await;
+        if verified.contains(&digest) && path.exists() {
+            return Ok(path);
+        }
+        let folder = self.folder.clone();
+        if !spawn_blocking(move || folder.is_intact(digest)).await.map_err(io::Error::from)? {
+            tracing::info!(%digest, "downloading a dataset");
+            download(link, digest, |chunks| self.folder.receive(digest, chunks)).await?;
+        }
+        verified.insert(digest);
+        Ok(path)
+    }
+}
+
+/// Downloads a checkpoint into memory. One is seldom needed twice, so it is not cached.
+pub(crate) async fn fetch_checkpoint(link: &Link, digest: Digest) -> Result<Vec<u8>, BlobError> {
+    download(link, digest, |chunks| async move {
+        let mut checkpoint = Vec::new();
+        blob::receive(digest, chunks, &mut checkpoint).await?;
+        Ok(checkpoint)
+    })
+    .await
+}
+
+/// Returns once the coordinator has the checkpoint on its disk.
+pub(crate) async fn send_checkpoint(link: &Link, checkpoint: &Bytes) -> Result<Digest, Status> {
+    let digest = blob::digest(checkpoint);
+    let header = UploadRequest { digest: digest.to_string(), chunk: Bytes::new() };
+    let chunks = checkpoint
+        .chunks(CHUNK_BYTES)
+        .map(|chunk| UploadRequest { digest: String::new(), chunk: checkpoint.slice_ref(chunk) });
+    let messages: &Vec<_> = &std::iter::once(header).chain(chunks).collect();
+    link.call(|client| async move { client.blobs().upload(stream::iter(messages.clone())).await })
+        .await?;
+    Ok(digest)
+}
+
+type Chunks = BoxStream<'static, Result<Bytes, Status>>;
+
+/// Hands a blob's chunks to `receive`, from the start again whenever the connection breaks.
+async fn download<T, F>(
+    link: &Link,
+    digest: Digest,
+    receive: impl Fn(Chunks) -> F,
+) -> Result<T, BlobError>
+where
+    F: Future<Output = Result<T, BlobError>>,
+{
+    let receive = &receive;
+    let transfer = |client: Client| async move {
+        let request = DownloadRequest { digest: digest.to_string() };
+        let messages = client.blobs().download(request).await?.into_inner();
+        match receive(messages.map_ok(|message| message.chunk).boxed()).await {
+            Err(BlobError::Transfer(status)) => Err(status),
+            received => Ok(received),
+        }
+    };
+    link.call(transfer).await?
+}

@@ -1,0 +1,145 @@
+//! The slot's own end: takes assignments from its worker and gives them to a trainer.
+
+use std::error::Error;
+use std::ffi::OsStr;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::net::UnixStream as StdUnixStream;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{process, thread};
+
+use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
+use futures::executor::block_on_stream;
+use futures::{SinkExt, StreamExt, TryStreamExt, future};
+use odesweep_proto::v1::slot_event::Kind;
+use odesweep_proto::v1::{Assignment, Epoch, Evaluated, Outcome, Ready, SlotEvent, Trained, Trial};
+use prost::Message;
+use prost::bytes::Bytes;
+use tokio::net::UnixStream;
+use tokio_util::codec::Framed;
+
+/// A batch can take microseconds, and nobody reads a progress bar that fast.
+const FRACTION_INTERVAL: Duration = Duration::from_millis(100);
+
+/// A fault of the machinery, after which the trial is tried again. Divergence is an [`Outcome`].
+pub type TrainerError = Box<dyn Error + Send + Sync>;
+
+/// What a slot does with its trials. `data` is the task's dataset, if it has one.
+pub trait Trainer {
+    /// Runs the trial's training.
+    fn train(
+        &mut self,
+        trial: &Trial,
+        data: Option<&Path>,
+        reporter: &mut Reporter,
+    ) -> Result<Trained, TrainerError>;
+
+    /// Gives one outcome for each of the trial's evaluations, in order.
+    fn evaluate(
+        &mut self,
+        trial: &Trial,
+        data: Option<&Path>,
+        checkpoint: &[u8],
+    ) -> Result<Vec<Outcome>, TrainerError>;
+}
+
+/// Tells the worker how a training is going, without ever making the training wait.
+pub struct Reporter {
+    events: UnboundedSender<Kind>,
+    last_fraction: Instant,
+}
+
+impl Reporter {
+    /// Reports the part of the training that is done. Cheap enough to call after every batch.
+    pub fn fraction(&mut self, fraction: f64) {
+        if self.last_fraction.elapsed() >= FRACTION_INTERVAL {
+            self.last_fraction = Instant::now();
+            self.send(Kind::Fraction(fraction));
+        }
+    }
+
+    /// Adds a point to the training's curve.
+    pub fn epoch(&mut self, epoch: Epoch) {
+        self.send(Kind::Epoch(epoch));
+    }
+
+    fn send(&self, event: Kind) {
+        // The relay only stops by ending the process.
+        self.events.unbounded_send(event).ok();
+    }
+}
+
+/// Makes this process a slot of the worker that started it. The process exits as soon as that
+/// worker is gone, even in the middle of a trial.
+pub fn serve_slot(mut trainer: impl Trainer) -> ! {
+    let (assign, assignments) = unbounded();
+    let (events, outbox) = unbounded();
+    thread::spawn(move || {
+        if let Err(error) = relay(assign, outbox) {
+            tracing::error!("a slot lost its worker: {error}");
+        }
+        process::exit(0)
+    });
+
+    let mut reporter = Reporter { events, last_fraction: Instant::now() };
+    reporter.send(Kind::Ready(Ready {}));
+    for assignment in block_on_stream(assignments) {
+        let work = AssertUnwindSafe(|| perform(&mut trainer, assignment, &mut reporter));
+        let last_event = match catch_unwind(work) {
+            Ok(Ok(outcomes)) => Kind::Evaluated(Evaluated { outcomes }),
+            Ok(Err(error)) => Kind::Fault(error.to_string()),
+            Err(panic) => {
+                let message = panic.downcast_ref::<String>().map(String::as_str);
+                let message = message.or(panic.downcast_ref::<&str>().copied());
+                Kind::Fault(format!("the trainer panicked: {}", message.unwrap_or("no message")))
+            }
+        };
+        reporter.send(last_event);
+    }
+    process::exit(0)
+}
+
+fn perform(
+    trainer: &mut impl Trainer,
+    assignment: Assignment,
+    reporter: &mut Reporter,
+) -> Result<Vec<Outcome>, TrainerError> {
+    let trial = assignment.trial.unwrap_or_default();
+    let data = assignment.data_path.as_deref().map(|bytes| Path::new(OsStr::from_bytes(bytes)));
+    let checkpoint = match assignment.checkpoint {
+        Some(checkpoint) => Some(Bytes::from(checkpoint)),
+        None => {
+            let trained = trainer.train(&trial, data, reporter)?;
+            reporter.send(Kind::Trained(trained.clone()));
+            trained.checkpoint
+        }
+    };
+    let Some(checkpoint) = checkpoint else { return Ok(Vec::new()) };
+    let outcomes = trainer.evaluate(&trial, data, &checkpoint)?;
+    assert_eq!(outcomes.len(), trial.evaluations_json.len(), "one outcome for each evaluation");
+    Ok(outcomes)
+}
+
+/// Carries messages both ways until the worker's end of the socket closes.
+#[tokio::main(flavor = "current_thread")]
+async fn relay(
+    assignments: UnboundedSender<Assignment>,
+    events: UnboundedReceiver<Kind>,
+) -> io::Result<()> {
+    let socket = StdUnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    socket.set_nonblocking(true)?;
+    let (sink, frames) = Framed::new(UnixStream::from_std(socket)?, super::codec()).split();
+    let incoming = frames
+        .and_then(|frame| future::ready(Assignment::decode(frame).map_err(io::Error::from)))
+        .forward(assignments.sink_map_err(io::Error::other));
+    let outgoing = events
+        .map(|kind| Ok(Bytes::from(SlotEvent { kind: Some(kind) }.encode_to_vec())))
+        .forward(sink);
+    tokio::select! {
+        ended = incoming => ended,
+        ended = outgoing => ended,
+    }
+}
