@@ -1,1 +1,22 @@
-//! The odesweep coordinator: scheduler, store and gRPC service
+//! The odesweep coordinator, which owns every trial in one folder.
+//!
+//! A call enters through the gRPC `service`, and runs on the `engine`'s thread, where the pure
+//! `scheduler` decides and the SQLite `store` remembers. It is answered once that is committed.
+
+mod archive;
+mod config;
+mod coordinator;
+mod credentials;
+mod engine;
+mod error;
+mod folder;
+mod scheduler;
+mod service;
+mod store;
+
+pub use archive::Archive;
+pub use config::{Backlog, Config, DataError, Datasets};
+pub use coordinator::Coordinator;
+pub use error::CoordinatorError;
+pub use folder::Folder;
+pub use store::StoreError;

@@ -1,0 +1,109 @@
+//! Everything that a coordinator remembers, in one SQLite file.
+
+mod columns;
+mod error;
+mod jobs;
+mod outcomes;
+mod progress;
+mod results;
+mod revisions;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, Params, Row};
+
+pub use self::error::StoreError;
+pub(crate) use self::outcomes::{Finding, Findings};
+pub(crate) use self::revisions::{RevisionId, Submission};
+
+/// Each script takes a store from one format to the next. The format is how many have been run.
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+
+type Result<T, E = StoreError> = std::result::Result<T, E>;
+
+/// The only connection to a store. Its lock is what keeps a second coordinator out of the folder.
+pub(crate) struct Store {
+    connection: Connection,
+}
+
+impl Store {
+    /// Opens or makes a store, waiting up to `patience` for another process to let go of it.
+    pub(crate) fn open(path: &Path, patience: Duration) -> Result<Self> {
+        let store = Self { connection: Connection::open(path)? };
+        match store.lock(patience) {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
+                return Err(StoreError::InUse(path.into()));
+            }
+            locked => locked?,
+        }
+        let format: u32 = store.one("PRAGMA user_version", [], |row| row.get(0))?;
+        let Some(migrations) = MIGRATIONS.get(format as usize..) else {
+            return Err(StoreError::Newer { path: path.into(), format, known: MIGRATIONS.len() });
+        };
+        for (script, format) in migrations.iter().zip(format + 1..) {
+            store.connection.execute_batch(script)?;
+            store.connection.pragma_update(None, "user_version", format)?;
+        }
+        store.commit()?;
+        Ok(store)
+    }
+
+    fn lock(&self, patience: Duration) -> rusqlite::Result<()> {
+        self.connection.busy_timeout(patience)?;
+        self.connection.set_prepared_statement_cache_capacity(64);
+        // With exclusive locking set first, the write-ahead log's index lives in this process
+        // instead of in shared memory, which NFS does not keep coherent.
+        self.connection.execute_batch(
+            "PRAGMA locking_mode = EXCLUSIVE;
+             PRAGMA journal_mode = WAL;
+             PRAGMA synchronous = FULL;
+             PRAGMA foreign_keys = ON;
+             PRAGMA temp_store = MEMORY;
+             PRAGMA cache_size = -65536;
+             BEGIN EXCLUSIVE;
+             -- The revisions whose work is handed out by this process.
+             CREATE TEMP TABLE served (sweep TEXT PRIMARY KEY, revision INTEGER NOT NULL);",
+        )
+    }
+
+    /// Starts a transaction, which is undone unless [`commit`](Self::commit) follows.
+    pub(crate) fn begin(&self) -> Result<()> {
+        self.execute("BEGIN", []).map(drop)
+    }
+
+    /// Returns once the transaction would survive a power cut.
+    pub(crate) fn commit(&self) -> Result<()> {
+        self.execute("COMMIT", []).map(drop)
+    }
+
+    /// Grows with every row that is written.
+    pub(crate) fn changes(&self) -> u64 {
+        self.connection.total_changes()
+    }
+
+    fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {
+        Ok(self.connection.prepare_cached(sql)?.execute(params)?)
+    }
+
+    fn one<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnOnce(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<T> {
+        Ok(self.connection.prepare_cached(sql)?.query_row(params, read)?)
+    }
+
+    fn all<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        Ok(statement.query_map(params, read)?.collect::<Result<_, _>>()?)
+    }
+}

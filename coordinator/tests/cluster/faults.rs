@@ -1,0 +1,137 @@
+//! Slots, workers and coordinators that break or go away.
+
+use std::time::Duration;
+
+use odesweep_coordinator::Backlog;
+use odesweep_proto::v1::{FinishRequest, LeaseProgress, Outcome, Verdict};
+use odesweep_sweeps::Status;
+use odesweep_worker::WorkerError;
+use rustix::process::{Pid, test_kill_process};
+use tokio::net::TcpListener;
+
+use crate::fake::{
+    CRASHES_ONCE, EVALUATION_PANICS_ONCE, FAILS_UNTIL_RELEASED, WAITS_UNTIL_RELEASED,
+};
+use crate::harness::{Cluster, idle_slot, sweep_of, until};
+
+fn is_alive(pid: u32) -> bool {
+    test_kill_process(Pid::from_raw(pid.cast_signed()).unwrap()).is_ok()
+}
+
+#[tokio::test]
+async fn crash_of_a_slot_costs_one_attempt() {
+    let cluster = Cluster::new();
+    let _running = (cluster.start_coordinator(), cluster.start_worker());
+    let rows = cluster.run(&sweep_of(&[CRASHES_ONCE, 1])).await;
+    assert!(rows.iter().all(|row| row.status == Status::Succeeded));
+    assert_eq!([rows[0].attempts, rows[1].attempts], [2, 1]);
+    assert_eq!(cluster.epochs().await, [1, 2, 1, 2]);
+}
+
+#[tokio::test]
+async fn repeated_faults_fail_one_training_until_it_is_submitted_again() {
+    let cluster = Cluster::new();
+    let _running = (cluster.start_coordinator(), cluster.start_worker());
+    let sweep = sweep_of(&[FAILS_UNTIL_RELEASED, 1]);
+    let rows = cluster.run(&sweep).await;
+    assert_eq!([rows[0].status, rows[1].status], [Status::Failed, Status::Succeeded]);
+    assert_eq!((rows[0].attempts, rows[0].reason.as_deref()), (3, Some("the device is on fire")));
+
+    cluster.script.release();
+    let row = &cluster.run(&sweep).await[0];
+    assert_eq!((row.status, row.attempts, &row.reason), (Status::Succeeded, 4, &None));
+}
+
+#[tokio::test]
+async fn panic_in_an_evaluation_does_not_repeat_the_training() {
+    let cluster = Cluster::new();
+    let _running = (cluster.start_coordinator(), cluster.start_worker());
+    let row = &cluster.run(&sweep_of(&[EVALUATION_PANICS_ONCE])).await[0];
+    assert_eq!((row.status, row.attempts), (Status::Succeeded, 2));
+    assert_eq!(cluster.script.trainings().len(), 1);
+}
+
+#[tokio::test]
+async fn silent_holder_loses_its_lease_and_its_late_result_is_refused() {
+    let mut cluster = Cluster::new();
+    cluster.coordinator.lease_duration = Duration::from_millis(300);
+    let _coordinator = cluster.start_coordinator();
+    cluster.submit(&sweep_of(&[1])).await.unwrap();
+    let silent = cluster.client().work().acquire(idle_slot()).await.unwrap().into_inner();
+
+    let _worker = cluster.start_worker();
+    until(async || !cluster.script.trainings().is_empty()).await;
+    let late = FinishRequest {
+        progress: Some(LeaseProgress { lease: silent.lease, ..LeaseProgress::default() }),
+        training: Some(Outcome { verdict: Verdict::Diverged.into(), ..Outcome::default() }),
+        ..FinishRequest::default()
+    };
+    assert!(!cluster.client().work().finish(late).await.unwrap().into_inner().accepted);
+    assert_eq!(cluster.results("s").await[0].status, Status::Succeeded);
+}
+
+#[tokio::test]
+async fn stopped_worker_hands_its_lease_back_and_leaves_no_process() {
+    let cluster = Cluster::new();
+    let (_coordinator, worker) = (cluster.start_coordinator(), cluster.start_worker());
+    cluster.submit(&sweep_of(&[WAITS_UNTIL_RELEASED])).await.unwrap();
+    until(async || cluster.epochs().await == [1]).await;
+    assert_eq!(cluster.sweeps().await[0].running.len(), 1);
+
+    worker.stop().await;
+    assert!(!is_alive(cluster.script.trainings()[0]));
+    let sweep = &cluster.sweeps().await[0];
+    assert_eq!((sweep.running.len(), sweep.trainings.unwrap().pending), (0, 1));
+}
+
+#[tokio::test]
+async fn worker_abandons_a_training_whose_lease_has_ended() {
+    let mut cluster = Cluster::new();
+    let (coordinator, _worker) = (cluster.start_coordinator(), cluster.start_worker());
+    cluster.submit(&sweep_of(&[WAITS_UNTIL_RELEASED])).await.unwrap();
+    until(async || cluster.epochs().await == [1]).await;
+    coordinator.stop().await;
+
+    cluster.coordinator.backlog = Backlog::Defer;
+    let _coordinator = cluster.start_coordinator();
+    assert_eq!(cluster.run(&sweep_of(&[1])).await[0].status, Status::Succeeded);
+    assert!(!is_alive(cluster.script.trainings()[0]));
+}
+
+#[tokio::test]
+async fn results_outlast_a_coordinator_that_comes_back_on_another_port() {
+    let cluster = Cluster::new();
+    let (coordinator, _worker) = (cluster.start_coordinator(), cluster.start_worker());
+    cluster.submit(&sweep_of(&[WAITS_UNTIL_RELEASED, 1])).await.unwrap();
+    until(async || cluster.epochs().await == [1]).await;
+    coordinator.stop().await;
+    cluster.script.release();
+
+    let old_address = cluster.access().address;
+    let mut squatter = None;
+    until(async || {
+        squatter = TcpListener::bind(&old_address).await.ok();
+        squatter.is_some()
+    })
+    .await;
+    let _coordinator = cluster.start_coordinator();
+    drop(squatter);
+    assert_ne!(cluster.access().address, old_address);
+
+    let rows = cluster.results("s").await;
+    assert!(rows.iter().all(|row| (row.status, row.attempts) == (Status::Succeeded, 1)));
+    assert_eq!(cluster.script.trainings().len(), 2);
+    assert_eq!(cluster.epochs().await, [1, 2, 1, 2]);
+}
+
+#[tokio::test]
+async fn worker_whose_slots_cannot_start_stops_without_costing_any_attempt() {
+    let mut cluster = Cluster::new();
+    let _coordinator = cluster.start_coordinator();
+    cluster.submit(&sweep_of(&[1])).await.unwrap();
+    cluster.worker.slot_arguments = ["-c", "exit 1"].map(Into::into).into();
+    assert!(matches!(cluster.start_worker().ended().await, Err(WorkerError::SlotStart(_))));
+
+    let work = cluster.client().work().acquire(idle_slot()).await.unwrap().into_inner();
+    assert_eq!(work.lease.unwrap().attempt, 1);
+}

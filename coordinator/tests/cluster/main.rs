@@ -1,0 +1,7 @@
+//! A real coordinator and real workers on loopback, whose slots run a fake trainer.
+
+mod access;
+mod fake;
+mod faults;
+mod harness;
+mod sweeps;
