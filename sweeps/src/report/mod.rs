@@ -44,6 +44,19 @@ pub enum Column {
     Setting(String),
 }
 
+impl Column {
+    /// Its metric, or its setting's path.
+    pub fn name(&self) -> &str {
+        let (Self::Metric(name) | Self::Setting(name)) = self;
+        name
+    }
+
+    /// Its metric, if it is not a setting.
+    pub fn metric(&self) -> Option<&str> {
+        matches!(self, Self::Metric(_)).then(|| self.name())
+    }
+}
+
 /// A measure of spread across seeds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Spread {

@@ -131,12 +131,9 @@ impl TableSpec {
             no_verdict: no_verdict.map(|note| note.text("no_verdict")).transpose()?,
             ..LayoutRow::default()
         };
-        let metrics = self.columns.iter().filter_map(|column| match column {
-            Column::Metric(name) => Some(name),
-            Column::Setting(_) => None,
-        });
+        let metrics = self.columns.iter().filter_map(Column::metric);
         for entry in published.map_or(Ok(&[][..]), |published| published.entries("published"))? {
-            if !metrics.clone().contains(&entry.key) {
+            if !metrics.clone().contains(entry.key.as_str()) {
                 return Err(Problem::unknown("column", &entry.key, metrics).at(entry.origin));
             }
             row.published.insert(entry.key.clone(), parse_published(&entry.value, &entry.key)?);

@@ -63,7 +63,7 @@ impl Node {
 
     pub(crate) fn text(&self, key: &str) -> Checked<String> {
         match &self.content {
-            Content::Text(text) => Ok(text.clone()),
+            Content::Text(text) => Ok(text.trim().to_owned()),
             Content::Number(number) => Ok(number_text(*number)),
             _ => Err(self.expected(key, "text")),
         }

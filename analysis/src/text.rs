@@ -1,0 +1,47 @@
+//! Keeps a user's text as text, wherever it is shown.
+
+use std::borrow::Cow;
+
+/// Spells out the characters that a terminal would obey instead of showing, such as `\u{1b}` and `\n`.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    // Beside the control characters, those that break lines or reverse the direction of writing.
+    let is_obeyed =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if !text.contains(is_obeyed) {
+        return Cow::Borrowed(text);
+    }
+    text.chars()
+        .map(|c| if is_obeyed(c) { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
+
+/// Puts an apostrophe before what a spreadsheet would run as a formula.
+pub(crate) fn inert(text: &str) -> Cow<'_, str> {
+    let text = printable(text);
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@'])
+        && !text.parse().is_ok_and(f64::is_finite);
+    if is_formula { format!("'{text}").into() } else { text }
+}
+
+/// Escapes what Markdown would read as markup within a line, and little else, so that the source
+/// stays readable.
+pub(crate) fn markdown(text: &str) -> String {
+    let text = printable(text);
+    let mut escaped = String::with_capacity(text.len());
+    for (offset, c) in text.char_indices() {
+        let (before, after) = (&text[..offset], &text[offset + c.len_utf8()..]);
+        let is_markup = match c {
+            '_' => {
+                !(before.ends_with(char::is_alphanumeric)
+                    && after.starts_with(char::is_alphanumeric))
+            }
+            '&' => !after.starts_with(' '),
+            _ => "\\`*[]<>|~#$".contains(c),
+        };
+        if is_markup {
+            escaped.push('\\');
+        }
+        escaped.push(c);
+    }
+    escaped
+}
