@@ -148,3 +148,11 @@ fn users_text_stays_text() {
     }
     assert!(table.csv().contains("\n'=1+1") && table.csv().contains(",'@sum"), "{}", table.csv());
 }
+
+#[test]
+fn sweep_with_no_axis_has_one_row_and_no_labels() {
+    let table = table("{name: one, task: point_cloud, seeds: 3}", |_, _| Err(Status::Pending));
+    assert_eq!((table.rows.len(), table.headings.len()), (1, 0));
+    assert!(table.terminal().contains("\n(0 of 3; 3 pending)"), "{}", table.terminal());
+    assert!(table.csv().starts_with("accuracy_mean,"), "{}", table.csv());
+}
