@@ -21,7 +21,7 @@ use tonic::{Request, Response, Status};
 use super::Service;
 use crate::Config;
 use crate::engine::{Engine, stopping};
-use crate::store::{RevisionId, Submission};
+use crate::store::{RevisionKey, Submission};
 
 const ROWS_PER_MESSAGE: usize = 500;
 const EPOCHS_PER_MESSAGE: usize = 5000;
@@ -102,7 +102,7 @@ impl SweepService for Service {
 }
 
 impl Service {
-    async fn find(&self, revision: Option<Revision>) -> Result<RevisionId, Status> {
+    async fn find(&self, revision: Option<Revision>) -> Result<RevisionKey, Status> {
         self.engine.call(move |core| core.store().find(&revision.unwrap_or_default())).await
     }
 }
@@ -133,7 +133,7 @@ fn page_of_rows(rows: &[Row]) -> Result<ReadRowsResponse, Status> {
 /// Follows one revision from commit to commit.
 struct Watcher {
     engine: Engine,
-    revision: RevisionId,
+    revision: RevisionKey,
     commits: watch::Receiver<()>,
     due: Instant,
 }

@@ -2,10 +2,11 @@
 
 use odesweep_proto::v1::{self, AcquireResponse, Trial};
 use odesweep_sweeps::TrainingId;
+use rusqlite::types::FromSql;
 use rusqlite::{Row, params};
 
-use super::columns::{Columns, Text};
-use super::{Result, Store};
+use super::columns::Columns;
+use super::{Key, Result, Store};
 use crate::scheduler::{Job, Lease};
 
 impl Store {
@@ -14,10 +15,10 @@ impl Store {
     pub(crate) fn wanted_jobs(&self, numerics_version: u32) -> Result<Vec<Job>> {
         self.all(
             "SELECT id, min(position) AS rank, needs_cuda, last_attempt, faults
-             FROM served JOIN planned_trainings p USING (revision) JOIN trainings t ON id = p.training
+             FROM served JOIN planned_trainings p USING (revision) JOIN trainings t ON key = p.training
              WHERE numerics_version = ?1 AND EXISTS (
-                 SELECT 1 FROM evaluations e WHERE e.training = t.id AND e.status = 'pending')
-             GROUP BY id",
+                 SELECT 1 FROM evaluations e WHERE e.training = t.key AND e.status = 'pending')
+             GROUP BY key",
             [numerics_version],
             read_job,
         )
@@ -26,7 +27,7 @@ impl Store {
     pub(crate) fn leased_jobs(&self) -> Result<Vec<Job>> {
         self.all(
             "SELECT id, 0 AS rank, needs_cuda, last_attempt, faults
-             FROM leases JOIN trainings ON id = training",
+             FROM leases JOIN trainings ON key = training",
             [],
             read_job,
         )
@@ -34,7 +35,7 @@ impl Store {
 
     /// Records a lease and gives the work that it covers.
     pub(crate) fn grant(&self, lease: Lease, worker: &str) -> Result<AcquireResponse> {
-        let training = Text(lease.training);
+        let training = self.key_of(lease.training)?;
         self.execute(
             "INSERT INTO leases (training, worker) VALUES (?1, ?2)",
             params![training, worker],
@@ -44,16 +45,16 @@ impl Store {
              WHERE training = ?1 AND status = 'pending'",
             params![training, lease.attempt],
         )?;
-        let evaluations_json = self.leased_evaluations(lease, "definition")?;
+        let evaluations_json = self.leased_evaluations(training, lease.attempt, "definition")?;
         let (training_json, data_digest, checkpoint_digest): (_, _, Option<String>) = self.one(
             "UPDATE trainings SET attempts = attempts + (status = 'pending'), last_attempt = ?2
-             WHERE id = ?1 RETURNING definition, data, checkpoint",
+             WHERE key = ?1 RETURNING definition, data, checkpoint",
             params![training, lease.attempt],
             |row| row.try_into(),
         )?;
         if checkpoint_digest.is_none() {
             // The training starts from nothing, and so does its curve.
-            self.execute("DELETE FROM epochs WHERE training = ?1", [&training])?;
+            self.execute("DELETE FROM epochs WHERE training = ?1", [training])?;
         }
         Ok(AcquireResponse {
             lease: Some(lease.into()),
@@ -64,17 +65,22 @@ impl Store {
     }
 
     /// One column of the evaluations under a lease, always in the same order.
-    pub(super) fn leased_evaluations(&self, lease: Lease, column: &str) -> Result<Vec<String>> {
+    pub(super) fn leased_evaluations<T: FromSql>(
+        &self,
+        training: Key,
+        attempt: u32,
+        column: &str,
+    ) -> Result<Vec<T>> {
         self.all(
-            "SELECT id, definition FROM evaluations
-             WHERE training = ?1 AND last_attempt = ?2 ORDER BY rowid",
-            params![Text(lease.training), lease.attempt],
+            "SELECT key, definition FROM evaluations
+             WHERE training = ?1 AND last_attempt = ?2 ORDER BY key",
+            params![training, attempt],
             |row| row.get(column),
         )
     }
 
     pub(crate) fn end_lease(&self, training: TrainingId) -> Result<()> {
-        self.execute("DELETE FROM leases WHERE training = ?1", [Text(training)]).map(drop)
+        self.execute("DELETE FROM leases WHERE training = ?1", [self.key_of(training)?]).map(drop)
     }
 
     pub(crate) fn end_all_leases(&self) -> Result<()> {

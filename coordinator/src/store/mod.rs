@@ -13,14 +13,19 @@ mod tests;
 use std::path::Path;
 use std::time::Duration;
 
+use odesweep_sweeps::TrainingId;
 use rusqlite::{Connection, ErrorCode, Params, Row};
 
+use self::columns::Text;
 pub use self::error::StoreError;
 pub(crate) use self::outcomes::{Finding, Findings};
-pub(crate) use self::revisions::{RevisionId, Submission};
+pub(crate) use self::revisions::{RevisionKey, Submission};
 
 /// Each script takes a store from one format to the next. The format is how many have been run.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+
+/// What tables call a training or an evaluation. It never leaves the store.
+type Key = i64;
 
 type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -82,6 +87,10 @@ impl Store {
     /// Grows with every row that is written.
     pub(crate) fn changes(&self) -> u64 {
         self.connection.total_changes()
+    }
+
+    fn key_of(&self, training: TrainingId) -> Result<Key> {
+        self.one("SELECT key FROM trainings WHERE id = ?1", [Text(training)], |row| row.get(0))
     }
 
     fn execute(&self, sql: &str, params: impl Params) -> Result<usize> {

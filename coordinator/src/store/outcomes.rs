@@ -5,7 +5,7 @@ use odesweep_sweeps::{Metrics, Status, TrainingId};
 use rusqlite::params;
 
 use super::columns::{Json, Text};
-use super::{Result, Store, StoreError};
+use super::{Key, Result, Store, StoreError};
 use crate::scheduler::{Ending, Lease};
 
 /// How a training or an evaluation came out.
@@ -33,7 +33,7 @@ impl Store {
         fraction: f64,
         epochs: &[(u32, Metrics)],
     ) -> Result<()> {
-        let training = Text(training);
+        let training = self.key_of(training)?;
         self.execute(
             "UPDATE leases SET fraction = ?2 WHERE training = ?1 AND fraction < ?2",
             params![training, fraction],
@@ -49,15 +49,15 @@ impl Store {
 
     /// Ends a lease with its findings, and says where that leaves the job.
     pub(crate) fn finish(&self, lease: Lease, findings: &Findings) -> Result<Ending> {
-        let evaluations = self.leased_evaluations(lease, "id")?;
+        let training = self.key_of(lease.training)?;
+        let evaluations: Vec<Key> = self.leased_evaluations(training, lease.attempt, "key")?;
         if ![0, evaluations.len()].contains(&findings.evaluations.len()) {
             return Err(StoreError::MismatchedOutcomes);
         }
-        let training = Text(lease.training);
         if let Some(Finding { status, reason, metrics }) = &findings.training {
             self.execute(
                 "UPDATE trainings SET status = ?2, reason = ?3, metrics = ?4, checkpoint = ?5
-                 WHERE id = ?1 AND status = 'pending'",
+                 WHERE key = ?1 AND status = 'pending'",
                 params![
                     training,
                     Text(status),
@@ -66,25 +66,25 @@ impl Store {
                     findings.checkpoint.map(Text)
                 ],
             )?;
-            self.pass_outcome_down(lease.training)?;
+            self.pass_outcome_down(training)?;
         }
-        for (id, Finding { status, reason, metrics }) in
+        for (key, Finding { status, reason, metrics }) in
             evaluations.iter().zip(&findings.evaluations)
         {
             self.execute(
                 "UPDATE evaluations SET status = ?2, reason = ?3, metrics = ?4
-                 WHERE id = ?1 AND status = 'pending'",
-                params![id, Text(status), reason, Json(metrics)],
+                 WHERE key = ?1 AND status = 'pending'",
+                params![key, Text(status), reason, Json(metrics)],
             )?;
         }
         self.end_lease(lease.training)?;
-        self.conclude(lease.training, findings.fault.as_deref())
+        self.conclude(training, findings.fault.as_deref())
     }
 
-    fn conclude(&self, training: TrainingId, fault: Option<&str>) -> Result<Ending> {
+    fn conclude(&self, training: Key, fault: Option<&str>) -> Result<Ending> {
         let work_remains: bool = self.one(
             "SELECT EXISTS (SELECT 1 FROM evaluations WHERE training = ?1 AND status = 'pending')",
-            [Text(training)],
+            [training],
             |row| row.get(0),
         )?;
         if !work_remains {
@@ -93,41 +93,42 @@ impl Store {
         }
         let Some(fault) = fault else { return Ok(Ending::Unfinished) };
         self.execute(
-            "UPDATE trainings SET faults = faults + 1, last_fault = ?2 WHERE id = ?1",
-            params![Text(training), fault],
+            "UPDATE trainings SET faults = faults + 1, last_fault = ?2 WHERE key = ?1",
+            params![training, fault],
         )?;
         Ok(Ending::Fault)
     }
 
     /// Marks what remains of a job as failed, with its last fault as the reason.
     pub(crate) fn give_up(&self, training: TrainingId) -> Result<()> {
+        let training = self.key_of(training)?;
         self.execute(
             "UPDATE trainings SET status = 'failed', reason = last_fault
-             WHERE id = ?1 AND status = 'pending'",
-            [Text(training)],
+             WHERE key = ?1 AND status = 'pending'",
+            [training],
         )?;
         self.execute(
             "UPDATE evaluations AS e SET status = 'failed', reason = t.last_fault FROM trainings t
-             WHERE t.id = ?1 AND e.training = ?1 AND e.status = 'pending'",
-            [Text(training)],
+             WHERE t.key = ?1 AND e.training = ?1 AND e.status = 'pending'",
+            [training],
         )?;
         self.forget_faults(training)
     }
 
     /// A training that did not succeed left nothing to evaluate, so its evaluations share its fate.
-    pub(super) fn pass_outcome_down(&self, training: TrainingId) -> Result<()> {
+    pub(super) fn pass_outcome_down(&self, training: Key) -> Result<()> {
         self.execute(
             "UPDATE evaluations AS e SET status = t.status, reason = t.reason FROM trainings t
-             WHERE t.id = ?1 AND t.status != 'succeeded' AND e.training = ?1 AND e.status = 'pending'",
-            [Text(training)],
+             WHERE t.key = ?1 AND t.status != 'succeeded' AND e.training = ?1 AND e.status = 'pending'",
+            [training],
         )
         .map(drop)
     }
 
-    fn forget_faults(&self, training: TrainingId) -> Result<()> {
+    fn forget_faults(&self, training: Key) -> Result<()> {
         self.execute(
-            "UPDATE trainings SET faults = 0, last_fault = NULL WHERE id = ?1 AND faults > 0",
-            [Text(training)],
+            "UPDATE trainings SET faults = 0, last_fault = NULL WHERE key = ?1 AND faults > 0",
+            [training],
         )
         .map(drop)
     }

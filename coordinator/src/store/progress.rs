@@ -4,7 +4,7 @@ use odesweep_proto::v1::{Progress, Running, Tally};
 use odesweep_sweeps::Labels;
 
 use super::columns::Columns;
-use super::{Result, RevisionId, Store};
+use super::{Result, RevisionKey, Store};
 
 impl Store {
     /// The newest revision of every sweep.
@@ -12,9 +12,9 @@ impl Store {
         self.newest()?.into_iter().map(|revision| self.progress(revision)).collect()
     }
 
-    pub(crate) fn progress(&self, revision: RevisionId) -> Result<Progress> {
-        let trainings = "planned_trainings JOIN trainings ON id = training";
-        let evaluations = "planned_evaluations JOIN evaluations ON id = evaluation";
+    pub(crate) fn progress(&self, revision: RevisionKey) -> Result<Progress> {
+        let trainings = "planned_trainings JOIN trainings ON key = training";
+        let evaluations = "planned_evaluations JOIN evaluations ON key = evaluation";
         Ok(Progress {
             revision: Some(self.name(revision)?),
             trainings: Some(self.tally(trainings, revision)?),
@@ -23,7 +23,7 @@ impl Store {
         })
     }
 
-    fn tally(&self, tables: &'static str, RevisionId(revision): RevisionId) -> Result<Tally> {
+    fn tally(&self, tables: &'static str, RevisionKey(revision): RevisionKey) -> Result<Tally> {
         let sql = format!(
             "SELECT count(*) FILTER (WHERE status = 'pending') AS pending,
                     count(*) FILTER (WHERE status = 'succeeded') AS succeeded,
@@ -44,17 +44,17 @@ impl Store {
         })
     }
 
-    fn running(&self, RevisionId(revision): RevisionId) -> Result<Vec<Running>> {
+    fn running(&self, RevisionKey(revision): RevisionKey) -> Result<Vec<Running>> {
         self.all(
-            "SELECT training, labels, seed, worker, fraction
-             FROM planned_trainings JOIN leases USING (training)
+            "SELECT id, labels, seed, worker, fraction
+             FROM planned_trainings JOIN leases USING (training) JOIN trainings ON key = training
              WHERE revision = ?1 ORDER BY position",
             [revision],
             |row| {
                 let mut label: Vec<_> = row.json::<Labels>("labels")?.into_values().collect();
                 label.push(format!("seed {}", row.seed()?));
                 Ok(Running {
-                    training: row.get("training")?,
+                    training: row.get("id")?,
                     label: label.join(", "),
                     worker: row.get("worker")?,
                     fraction: row.get("fraction")?,

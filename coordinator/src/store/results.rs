@@ -3,14 +3,14 @@
 use odesweep_proto::v1::{Curve, Epoch, Metric, Source};
 use odesweep_sweeps::{Labels, Metrics, Row, TrainingId};
 
-use super::columns::{Columns, Text};
-use super::{Result, RevisionId, Store};
+use super::columns::Columns;
+use super::{Result, RevisionKey, Store};
 
 impl Store {
     /// A revision's source, and a row for each of its evaluations, in the sweep's order.
-    pub(crate) fn results(&self, RevisionId(revision): RevisionId) -> Result<(Source, Vec<Row>)> {
+    pub(crate) fn results(&self, RevisionKey(revision): RevisionKey) -> Result<(Source, Vec<Row>)> {
         let source =
-            self.one("SELECT yaml, overrides FROM revisions WHERE id = ?1", [revision], |row| {
+            self.one("SELECT yaml, overrides FROM revisions WHERE key = ?1", [revision], |row| {
                 Ok(Source { yaml: row.get("yaml")?, overrides: row.json("overrides")? })
             })?;
         let rows = self.all(
@@ -18,10 +18,10 @@ impl Store {
                     pt.labels AS training_labels, pe.labels AS evaluation_labels,
                     t.metrics AS training_metrics, e.metrics AS evaluation_metrics,
                     max(t.attempts, e.attempts) AS attempts,
-                    iif(e.status = 'pending' AND t.id IN (SELECT training FROM leases),
+                    iif(e.status = 'pending' AND t.key IN (SELECT training FROM leases),
                         'running', e.status) AS status
              FROM planned_evaluations pe JOIN planned_trainings pt USING (revision, position)
-             JOIN trainings t ON t.id = pt.training JOIN evaluations e ON e.id = pe.evaluation
+             JOIN trainings t ON t.key = pt.training JOIN evaluations e ON e.key = pe.evaluation
              WHERE revision = ?1 ORDER BY position, ordinal",
             [revision],
             read_row,
@@ -29,18 +29,19 @@ impl Store {
         Ok((source, rows))
     }
 
-    pub(crate) fn trainings(&self, RevisionId(revision): RevisionId) -> Result<Vec<TrainingId>> {
+    pub(crate) fn trainings(&self, RevisionKey(revision): RevisionKey) -> Result<Vec<TrainingId>> {
         self.all(
-            "SELECT training FROM planned_trainings WHERE revision = ?1 ORDER BY position",
+            "SELECT id FROM planned_trainings JOIN trainings ON key = training
+             WHERE revision = ?1 ORDER BY position",
             [revision],
-            |row| row.parsed("training"),
+            |row| row.parsed("id"),
         )
     }
 
     pub(crate) fn curve(&self, training: TrainingId) -> Result<Curve> {
         let epochs = self.all(
             "SELECT number, metrics FROM epochs WHERE training = ?1 ORDER BY number",
-            [Text(training)],
+            [self.key_of(training)?],
             |row| {
                 let metrics =
                     row.json::<Metrics>("metrics")?.into_iter().map(Metric::from).collect();

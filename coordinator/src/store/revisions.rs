@@ -13,7 +13,7 @@ use super::{Result, Store, StoreError};
 
 /// A revision's key in the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct RevisionId(pub(super) i64);
+pub(crate) struct RevisionKey(pub(super) i64);
 
 /// A checked sweep, with all else that decides the identities of its work.
 pub(crate) struct Submission {
@@ -35,13 +35,13 @@ impl Submission {
 impl Store {
     /// Makes this the served revision of its sweep. It is a new one unless it repeats the newest.
     /// Work of its own that had failed gets another chance, since a failure is not a result.
-    pub(crate) fn submit(&self, submission: &Submission) -> Result<RevisionId> {
+    pub(crate) fn submit(&self, submission: &Submission) -> Result<RevisionKey> {
         let name = submission.sweep.name();
         let mut repeated = self.all(
-            "SELECT id FROM newest_revisions n JOIN revisions ON id = n.revision
+            "SELECT key FROM newest_revisions n JOIN revisions ON key = n.revision
              WHERE n.sweep = ?1 AND fingerprint = ?2",
             params![name, submission.fingerprint()],
-            |row| row.get(0).map(RevisionId),
+            |row| row.get(0).map(RevisionKey),
         )?;
         let revision = repeated.pop().map_or_else(|| self.insert_revision(submission), Ok)?;
         self.execute("REPLACE INTO served VALUES (?1, ?2)", params![name, revision.0])?;
@@ -50,14 +50,14 @@ impl Store {
         Ok(revision)
     }
 
-    fn insert_revision(&self, submission: &Submission) -> Result<RevisionId> {
+    fn insert_revision(&self, submission: &Submission) -> Result<RevisionKey> {
         let Submission { source, sweep, .. } = submission;
         let revision = self.one(
             "INSERT INTO revisions (sweep, number, yaml, overrides, fingerprint)
              SELECT ?1, count(*) + 1, ?2, ?3, ?4 FROM revisions WHERE sweep = ?1
-             RETURNING id",
+             RETURNING key",
             params![sweep.name(), source.yaml, Json(&source.overrides), submission.fingerprint()],
-            |row| row.get(0).map(RevisionId),
+            |row| row.get(0).map(RevisionKey),
         )?;
         for (planned, position) in sweep.trainings().zip(0..) {
             self.insert_planned(submission, revision, position, &planned)?;
@@ -68,7 +68,7 @@ impl Store {
     fn insert_planned(
         &self,
         submission: &Submission,
-        RevisionId(revision): RevisionId,
+        RevisionKey(revision): RevisionKey,
         position: u32,
         planned: &PlannedTraining,
     ) -> Result<()> {
@@ -81,48 +81,50 @@ impl Store {
              VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO NOTHING",
             params![Text(id), Json(training), data, submission.numerics_version, needs_cuda],
         )?;
+        let key = self.key_of(id)?;
         self.execute(
             "INSERT INTO planned_trainings VALUES (?1, ?2, ?3, ?4, ?5)",
-            params![revision, position, Text(id), training.seed.cast_signed(), Json(labels)],
+            params![revision, position, key, training.seed.cast_signed(), Json(labels)],
         )?;
         for (planned, ordinal) in evaluations.iter().zip(0_u32..) {
             let evaluation = Text(planned.evaluation.id(id));
             self.execute(
                 "INSERT INTO evaluations (id, training, definition)
                  VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
-                params![evaluation, Text(id), Json(&planned.evaluation)],
+                params![evaluation, key, Json(&planned.evaluation)],
             )?;
             self.execute(
-                "INSERT INTO planned_evaluations VALUES (?1, ?2, ?3, ?4, ?5)",
+                "INSERT INTO planned_evaluations
+                 VALUES (?1, ?2, ?3, (SELECT key FROM evaluations WHERE id = ?4), ?5)",
                 params![revision, position, ordinal, evaluation, Json(&planned.labels)],
             )?;
         }
         Ok(())
     }
 
-    fn revive_failures(&self, RevisionId(revision): RevisionId) -> Result<()> {
+    fn revive_failures(&self, RevisionKey(revision): RevisionKey) -> Result<()> {
         self.execute(
             "UPDATE trainings SET status = 'pending', reason = NULL WHERE status = 'failed'
-             AND id IN (SELECT training FROM planned_trainings WHERE revision = ?1)",
+             AND key IN (SELECT training FROM planned_trainings WHERE revision = ?1)",
             [revision],
         )?;
         self.execute(
             "UPDATE evaluations SET status = 'pending', reason = NULL WHERE status = 'failed'
-             AND id IN (SELECT evaluation FROM planned_evaluations WHERE revision = ?1)",
+             AND key IN (SELECT evaluation FROM planned_evaluations WHERE revision = ?1)",
             [revision],
         )?;
         Ok(())
     }
 
     /// Settles new evaluations of trainings that are known to leave no weights.
-    fn inherit_outcomes(&self, RevisionId(revision): RevisionId) -> Result<()> {
+    fn inherit_outcomes(&self, RevisionKey(revision): RevisionKey) -> Result<()> {
         let barren = self.all(
-            "SELECT id FROM planned_trainings JOIN trainings ON id = training
+            "SELECT key FROM planned_trainings JOIN trainings ON key = training
              WHERE revision = ?1 AND status NOT IN ('pending', 'succeeded')",
             [revision],
             |row| row.get(0),
         )?;
-        barren.into_iter().try_for_each(|Text(training)| self.pass_outcome_down(training))
+        barren.into_iter().try_for_each(|training| self.pass_outcome_down(training))
     }
 
     /// Serves the newest revision of every sweep.
@@ -131,30 +133,30 @@ impl Store {
         Ok(())
     }
 
-    pub(crate) fn find(&self, revision: &Revision) -> Result<RevisionId> {
+    pub(crate) fn find(&self, revision: &Revision) -> Result<RevisionKey> {
         let found = self.one(
-            "SELECT max(id) FROM revisions WHERE sweep = ?1 AND number = coalesce(?2, number)",
+            "SELECT max(key) FROM revisions WHERE sweep = ?1 AND number = coalesce(?2, number)",
             params![revision.sweep, revision.number],
             |row| row.get::<_, Option<i64>>(0),
         )?;
         match found {
-            Some(id) => Ok(RevisionId(id)),
+            Some(key) => Ok(RevisionKey(key)),
             None => {
-                let newest = self.newest()?.into_iter().map(|id| Ok(self.name(id)?.to_string()));
+                let newest = self.newest()?.into_iter().map(|key| Ok(self.name(key)?.to_string()));
                 let known = newest.collect::<Result<_>>()?;
                 Err(StoreError::UnknownSweep { wanted: revision.to_string(), known })
             }
         }
     }
 
-    pub(super) fn newest(&self) -> Result<Vec<RevisionId>> {
+    pub(super) fn newest(&self) -> Result<Vec<RevisionKey>> {
         self.all("SELECT revision FROM newest_revisions ORDER BY sweep", [], |row| {
-            row.get(0).map(RevisionId)
+            row.get(0).map(RevisionKey)
         })
     }
 
-    pub(super) fn name(&self, RevisionId(revision): RevisionId) -> Result<Revision> {
-        self.one("SELECT sweep, number FROM revisions WHERE id = ?1", [revision], |row| {
+    pub(super) fn name(&self, RevisionKey(revision): RevisionKey) -> Result<Revision> {
+        self.one("SELECT sweep, number FROM revisions WHERE key = ?1", [revision], |row| {
             Ok(Revision { sweep: row.get("sweep")?, number: row.get("number")? })
         })
     }

@@ -1,10 +1,13 @@
 -- Identities and digests are hexadecimal text. Definitions, labels and metrics are JSON.
+-- Tables refer to each other by key, not by identity: keys follow a sweep's order, so its rows
+-- lie together on disk, where hashes would scatter them.
 -- A status is `pending` or how the work ended; what is running is in `leases`.
 
 -- Work, which belongs to no sweep and is shared by all.
 
 CREATE TABLE trainings (
-    id               TEXT PRIMARY KEY,
+    key              INTEGER PRIMARY KEY,
+    id               TEXT NOT NULL UNIQUE,
     definition       TEXT NOT NULL,
     data             TEXT,
     numerics_version INTEGER NOT NULL,
@@ -23,8 +26,9 @@ CREATE TABLE trainings (
 ) STRICT;
 
 CREATE TABLE evaluations (
-    id           TEXT PRIMARY KEY,
-    training     TEXT NOT NULL REFERENCES trainings,
+    key          INTEGER PRIMARY KEY,
+    id           TEXT NOT NULL UNIQUE,
+    training     INTEGER NOT NULL REFERENCES trainings,
     definition   TEXT NOT NULL,
     status       TEXT NOT NULL DEFAULT 'pending',
     reason       TEXT,
@@ -37,22 +41,22 @@ CREATE TABLE evaluations (
 CREATE INDEX evaluations_by_training ON evaluations (training, status);
 
 CREATE TABLE epochs (
-    training TEXT NOT NULL REFERENCES trainings,
+    training INTEGER NOT NULL REFERENCES trainings,
     number   INTEGER NOT NULL,
     metrics  TEXT NOT NULL,
     PRIMARY KEY (training, number)
 ) STRICT, WITHOUT ROWID;
 
 CREATE TABLE leases (
-    training TEXT PRIMARY KEY REFERENCES trainings,
+    training INTEGER PRIMARY KEY REFERENCES trainings,
     worker   TEXT NOT NULL,
     fraction REAL NOT NULL DEFAULT 0
-) STRICT, WITHOUT ROWID;
+) STRICT;
 
 -- Sweeps, which only point at work.
 
 CREATE TABLE revisions (
-    id          INTEGER PRIMARY KEY,
+    key         INTEGER PRIMARY KEY,
     sweep       TEXT NOT NULL,
     number      INTEGER NOT NULL,
     yaml        TEXT NOT NULL,
@@ -63,12 +67,12 @@ CREATE TABLE revisions (
 ) STRICT;
 
 CREATE VIEW newest_revisions AS
-SELECT sweep, max(id) AS revision FROM revisions GROUP BY sweep;
+SELECT sweep, max(key) AS revision FROM revisions GROUP BY sweep;
 
 CREATE TABLE planned_trainings (
     revision INTEGER NOT NULL REFERENCES revisions,
     position INTEGER NOT NULL,
-    training TEXT NOT NULL REFERENCES trainings,
+    training INTEGER NOT NULL REFERENCES trainings,
     -- The bits of an unsigned number.
     seed     INTEGER NOT NULL,
     labels   TEXT NOT NULL,
@@ -79,7 +83,7 @@ CREATE TABLE planned_evaluations (
     revision   INTEGER NOT NULL,
     position   INTEGER NOT NULL,
     ordinal    INTEGER NOT NULL,
-    evaluation TEXT NOT NULL REFERENCES evaluations,
+    evaluation INTEGER NOT NULL REFERENCES evaluations,
     labels     TEXT NOT NULL,
     PRIMARY KEY (revision, position, ordinal),
     FOREIGN KEY (revision, position) REFERENCES planned_trainings

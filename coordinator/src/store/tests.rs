@@ -52,7 +52,7 @@ fn success(evaluations: usize) -> Findings {
     }
 }
 
-fn statuses(store: &Store, revision: RevisionId) -> Vec<Status> {
+fn statuses(store: &Store, revision: RevisionKey) -> Vec<Status> {
     store.results(revision).unwrap().1.iter().map(|row| row.status).collect()
 }
 
