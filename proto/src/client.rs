@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::iter;
+use std::path::Path;
 use std::time::Duration;
 
 use tonic::metadata::AsciiMetadataValue;
@@ -31,22 +32,16 @@ pub struct Client(Transport);
 impl Client {
     /// Prepares a connection, which the first call opens. Needs a tokio runtime.
     pub fn new(access: &Access) -> Result<Self, AccessError> {
-        let scheme = if access.certificate.is_some() { "https" } else { "http" };
-        let mut endpoint = Endpoint::from_shared(format!("{scheme}://{}", access.address))
-            .map_err(|_| AccessError::Invalid("address"))?
-            .connect_timeout(CONNECT_TIMEOUT)
-            .http2_keep_alive_interval(PING_INTERVAL)
-            .keep_alive_timeout(PING_TIMEOUT);
-        if let Some(pem) = &access.certificate {
-            let tls = ClientTlsConfig::new()
-                .ca_certificate(Certificate::from_pem(pem))
-                .domain_name(CERTIFICATE_NAME);
-            endpoint = endpoint.tls_config(tls).map_err(|_| AccessError::Invalid("certificate"))?;
-        }
-        let mut header: AsciiMetadataValue =
-            access.authorization().parse().map_err(|_| AccessError::Invalid("token"))?;
-        header.set_sensitive(true);
-        Ok(Self(InterceptedService::new(endpoint.connect_lazy(), Bearer(header))))
+        Ok(Self(InterceptedService::new(endpoint(access)?.connect_lazy(), Bearer::new(access)?)))
+    }
+
+    /// Opens a connection to the coordinator that an access file names now.
+    pub(crate) async fn connect(access_file: &Path) -> Result<Self, Status> {
+        let (endpoint, bearer) = Access::read(access_file)
+            .and_then(|access| Ok((endpoint(&access)?, Bearer::new(&access)?)))
+            .map_err(|error| Status::unavailable(error.to_string()))?;
+        let channel = endpoint.connect().await.map_err(|error| Status::from_error(error.into()))?;
+        Ok(Self(InterceptedService::new(channel, bearer)))
     }
 
     /// Submitting sweeps and reading their results.
@@ -65,9 +60,34 @@ impl Client {
     }
 }
 
+fn endpoint(access: &Access) -> Result<Endpoint, AccessError> {
+    let scheme = if access.certificate.is_some() { "https" } else { "http" };
+    let mut endpoint = Endpoint::from_shared(format!("{scheme}://{}", access.address))
+        .map_err(|_| AccessError::Invalid("address"))?
+        .connect_timeout(CONNECT_TIMEOUT)
+        .http2_keep_alive_interval(PING_INTERVAL)
+        .keep_alive_timeout(PING_TIMEOUT);
+    if let Some(pem) = &access.certificate {
+        let tls = ClientTlsConfig::new()
+            .ca_certificate(Certificate::from_pem(pem))
+            .domain_name(CERTIFICATE_NAME);
+        endpoint = endpoint.tls_config(tls).map_err(|_| AccessError::Invalid("certificate"))?;
+    }
+    Ok(endpoint)
+}
+
 /// Puts the token on every call.
 #[derive(Clone)]
 pub struct Bearer(AsciiMetadataValue);
+
+impl Bearer {
+    fn new(access: &Access) -> Result<Self, AccessError> {
+        let mut header: AsciiMetadataValue =
+            access.authorization().parse().map_err(|_| AccessError::Invalid("token"))?;
+        header.set_sensitive(true);
+        Ok(Self(header))
+    }
+}
 
 impl Interceptor for Bearer {
     fn call(&mut self, mut request: Request<()>) -> Result<Request<()>, Status> {

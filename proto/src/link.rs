@@ -1,31 +1,37 @@
 //! A connection that outlasts its coordinator's restarts.
 
+use std::mem;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use tokio::sync::Mutex;
 use tonic::Status;
 
-use crate::{Access, Client, describe, is_transient};
+use crate::{Client, describe, is_transient};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 
 /// Far shorter than a lease, so that a worker is back before a restarted coordinator gives up on it.
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
-/// The way to whichever coordinator an access file names at the moment.
+/// The way to whichever coordinator an access file names at the moment. The file need not exist
+/// yet: a cluster may start its workers before their coordinator.
 pub struct Link {
     access_file: PathBuf,
-    client: Mutex<Option<Client>>,
-    /// Keeps an outage to two lines of the log, however many calls it interrupts.
-    is_down: AtomicBool,
+    state: Mutex<State>,
+}
+
+/// Only changes of state are logged, so an outage takes two lines however many calls it interrupts.
+enum State {
+    Untried,
+    Up(Client),
+    Down,
 }
 
 impl Link {
     /// Nothing is read or dialled before the first call.
     pub fn new(access_file: PathBuf) -> Self {
-        Self { access_file, client: Mutex::default(), is_down: AtomicBool::new(false) }
+        Self { access_file, state: Mutex::new(State::Untried) }
     }
 
     /// Repeats a call until a coordinator answers it, be the answer a result or a refusal.
@@ -41,12 +47,7 @@ impl Link {
             };
             match answer {
                 Err(status) if is_transient(&status) => self.disconnect(&status).await,
-                answer => {
-                    if self.is_down.swap(false, Ordering::Relaxed) {
-                        tracing::info!("reached the coordinator");
-                    }
-                    return answer;
-                }
+                answer => return answer,
             }
             tokio::time::sleep(pause).await;
             pause = LONGEST_PAUSE.min(pause * 2);
@@ -54,20 +55,19 @@ impl Link {
     }
 
     async fn client(&self) -> Result<Client, Status> {
-        let mut current = self.client.lock().await;
-        if let Some(client) = &*current {
+        let mut state = self.state.lock().await;
+        if let State::Up(client) = &*state {
             return Ok(client.clone());
         }
-        // A cluster may start its workers before their coordinator has written the file.
-        let client = Access::read(&self.access_file)
-            .and_then(|access| Client::new(&access))
-            .map_err(|error| Status::unavailable(error.to_string()))?;
-        Ok(current.insert(client).clone())
+        let client = Client::connect(&self.access_file).await?;
+        if let State::Down = mem::replace(&mut *state, State::Up(client.clone())) {
+            tracing::info!("reached the coordinator");
+        }
+        Ok(client)
     }
 
     async fn disconnect(&self, status: &Status) {
-        *self.client.lock().await = None;
-        if !self.is_down.swap(true, Ordering::Relaxed) {
+        if !matches!(mem::replace(&mut *self.state.lock().await, State::Down), State::Down) {
             tracing::warn!("{}; waiting", describe(status));
         }
     }
