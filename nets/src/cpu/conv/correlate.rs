@@ -1,0 +1,129 @@
+//! The sums over panels and lanes of each pair of channels' products: a weight gradient.
+
+use fearless_simd::Simd;
+
+use crate::cpu::wide::{Real, Wide};
+use crate::cpu::{Buffer, Cpu};
+
+/// Columns in a block. It has as many rows, or half as many where there are 16 registers.
+const SIDE: usize = 4;
+
+/// Panels that one call should take: enough to hide the sums across lanes, few enough to stay in cache.
+pub(super) const CHUNK: usize = 32;
+
+/// Evenly spaced panels, followed by enough slack to round their channels up to a block.
+#[derive(Clone, Copy)]
+pub(super) struct Panels<'a, S: Simd, T: Real> {
+    pub(super) vectors: &'a [Wide<S, T>],
+    pub(super) stride: usize,
+}
+
+/// A stride for panels of this many channels that spreads them over the cache's sets.
+pub(super) fn odd_stride(channels: usize) -> usize {
+    channels | 1
+}
+
+/// Several `rows x columns` matrices of running sums, stored block by block.
+pub(super) struct Sums {
+    buffer: Buffer,
+    rows: usize,
+    columns: usize,
+}
+
+impl Sums {
+    #[inline(always)]
+    const fn height<S: Simd, T: Real>() -> usize {
+        if Wide::<S, T>::HAS_32_REGISTERS { SIDE } else { SIDE / 2 }
+    }
+
+    /// Scalars in one matrix. A whole number of vectors, whatever the height of a block.
+    pub(super) fn size(&self) -> usize {
+        self.rows.next_multiple_of(SIDE) * self.columns.next_multiple_of(SIDE)
+    }
+
+    pub(super) fn new<T: Real>(cpu: &Cpu<T>, matrices: usize, rows: usize, columns: usize) -> Self {
+        let scalars = matrices * rows.next_multiple_of(SIDE) * columns.next_multiple_of(SIDE);
+        let mut buffer = cpu.scratch(scalars / cpu.lanes);
+        buffer.scalars_mut().fill(T::default());
+        Self { buffer, rows, columns }
+    }
+
+    pub(super) fn vectors_mut<S: Simd, T: Real>(&mut self, simd: S) -> &mut [Wide<S, T>] {
+        self.buffer.vectors_mut(simd)
+    }
+
+    /// Adds `left[panel][row] * right[panel][column]` to a matrix, for `count` panels and all their lanes.
+    pub(super) fn add<S: Simd, T: Real>(
+        &mut self,
+        simd: S,
+        matrix: usize,
+        count: usize,
+        left: Panels<S, T>,
+        right: Panels<S, T>,
+    ) {
+        simd.vectorize(
+            #[inline(always)]
+            || match Self::height::<S, T>() {
+                SIDE => self.add_blocks::<S, T, { SIDE * SIDE }>(simd, matrix, count, left, right),
+                _ => self.add_blocks::<S, T, { SIDE * SIDE / 2 }>(simd, matrix, count, left, right),
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn add_blocks<S: Simd, T: Real, const N: usize>(
+        &mut self,
+        simd: S,
+        matrix: usize,
+        count: usize,
+        left: Panels<S, T>,
+        right: Panels<S, T>,
+    ) {
+        let (height, lanes) = (N / SIDE, Wide::<S, T>::LANES);
+        let (rows, columns, start) =
+            (self.rows.next_multiple_of(SIDE), self.columns, matrix * self.size() / lanes);
+        let mut blocks =
+            self.buffer.vectors_mut::<S, T>(simd)[start..].chunks_exact_mut((N / lanes).max(1));
+        for column in (0..columns).step_by(SIDE) {
+            for (row, block) in (0..rows).step_by(height).zip(&mut blocks) {
+                let mut sums = [Wide::zero(simd); N];
+                for panel in 0..count {
+                    let lefts = &left.vectors[panel * left.stride + row..][..height];
+                    let rights = &right.vectors[panel * right.stride + column..][..SIDE];
+                    for i in 0..N {
+                        sums[i] = lefts[i / SIDE].mul_add(rights[i % SIDE], sums[i]);
+                    }
+                }
+                // Each round halves the vectors, until each lane holds the total of one of them.
+                for round in 1..=lanes.ilog2() {
+                    for i in 0..N >> round {
+                        sums[i] = sums[2 * i].pair_sums(sums[2 * i + 1]);
+                    }
+                }
+                for i in 0..N / lanes {
+                    block[i] = block[i] + sums[i];
+                }
+            }
+        }
+    }
+
+    /// Calls `visit(row, first column, sums)` for each short stretch of a row of a matrix.
+    #[inline(always)]
+    pub(super) fn for_each<T: Real>(
+        &self,
+        matrix: usize,
+        mut visit: impl FnMut(usize, usize, &[T]),
+    ) {
+        let strips = self.buffer.scalars::<T>()[matrix * self.size()..].as_chunks::<SIDE>().0;
+        for (column, strip) in
+            (0..self.columns).step_by(SIDE).zip(strips.chunks(self.rows.next_multiple_of(SIDE)))
+        {
+            let strip = strip[..self.rows].iter().enumerate();
+            match self.columns - column {
+                // The common case has a length that the compiler can see.
+                SIDE.. => strip.for_each(|(row, sums)| visit(row, column, sums)),
+                width => strip.for_each(|(row, sums)| visit(row, column, &sums[..width])),
+            }
+        }
+    }
+}

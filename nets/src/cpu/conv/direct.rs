@@ -1,0 +1,124 @@
+//! Convolution tap by tap.
+
+use fearless_simd::Simd;
+use smallvec::{SmallVec, smallvec};
+
+use super::correlate::{CHUNK, Panels, Sums, odd_stride};
+use super::finish::Finish;
+use super::multiply::{MOST_PANELS, Matrix, panels};
+use super::stencil::Stencil;
+use crate::Tensor;
+use crate::convolution::Convolution;
+use crate::cpu::Cpu;
+use crate::cpu::wide::{Real, Wide};
+
+/// Sites wait until enough of them share a pattern to fill the registers.
+type Waiting = SmallVec<[(usize, usize); MOST_PANELS]>;
+
+pub(super) fn convolve<S: Simd, T: Real>(
+    simd: S,
+    matrix: &Matrix<T>,
+    stencil: &Stencil,
+    x: &Tensor,
+    finish: &Finish<T>,
+    out: &mut [Wide<S, T>],
+) {
+    let (source, pixels) = (x.vectors(simd), stencil.pixels.len());
+    let mut run = |pattern: usize, sites: &mut Waiting| {
+        matrix.multiply(simd, &stencil.patterns[pattern], sites, source, out);
+        for (_, site) in sites.drain(..) {
+            finish.apply(simd, site, pattern, &mut out[site * matrix.rows..][..matrix.rows]);
+        }
+    };
+    let mut waiting: SmallVec<[Waiting; 1]> = smallvec![Waiting::new(); stencil.patterns.len()];
+    for tile in 0..x.shape().batch.div_ceil(Wide::<S, T>::LANES) {
+        for (index, pixel) in stencil.pixels.iter().enumerate() {
+            let sites = &mut waiting[pixel.pattern];
+            sites.push((tile * x.shape().pixels() + pixel.origin, tile * pixels + index));
+            if sites.len() == panels::<S, T>() {
+                run(pixel.pattern, sites);
+            }
+        }
+    }
+    waiting.iter_mut().enumerate().for_each(|(pattern, sites)| run(pattern, sites));
+}
+
+pub(super) fn add_weight_gradient<S: Simd, T: Real>(
+    simd: S,
+    cpu: &Cpu<T>,
+    conv: &Convolution,
+    stencil: &Stencil,
+    [x, cotangent]: [&Tensor; 2],
+    gradient: &mut [T],
+) {
+    let (inputs, outputs, pixels) =
+        (conv.input.channels, conv.output.channels, conv.output.pixels());
+    let sites = cpu.tiles(x.shape()) * pixels;
+    let [xs, gs] = [x, cotangent].map(|tensor| tensor.buffer().vectors_and_slack::<S, T>(simd));
+
+    // Where the window is one pixel, the panels are already side by side.
+    let shares_cache_sets = sites > 8 && (inputs.is_multiple_of(32) || outputs.is_multiple_of(32));
+    if conv.taps() == 1 && conv.stride == 1 && conv.padding == 0 && !shares_cache_sets {
+        let mut sums = Sums::new(cpu, 1, outputs, inputs);
+        for start in (0..sites).step_by(CHUNK) {
+            let left = Panels { vectors: &gs[start * outputs..], stride: outputs };
+            let right = Panels { vectors: &xs[start * inputs..], stride: inputs };
+            sums.add(simd, 0, CHUNK.min(sites - start), left, right);
+        }
+        return sums.for_each(0, |output, input, sums: &[T]| {
+            let row =
+                &mut gradient[conv.weight.start + output * conv.depth() + input..][..sums.len()];
+            row.iter_mut().zip(sums).for_each(|(total, sum)| *total += *sum);
+        });
+    }
+
+    // Otherwise they are gathered, with as many taps side by side as make a panel worth multiplying.
+    let together = (32 / inputs).clamp(1, conv.taps());
+    let (groups, columns) = (conv.taps().div_ceil(together), together * inputs);
+    let mut sums = Sums::new(cpu, groups, outputs, columns);
+    let [mut lefts, mut rights] =
+        [outputs, columns].map(|channels| cpu.scratch(CHUNK * odd_stride(channels)));
+    for start in (0..sites).step_by(CHUNK) {
+        let chunk = start..sites.min(start + CHUNK);
+        for (site, panel) in
+            chunk.clone().zip(lefts.vectors_mut(simd).chunks_mut(odd_stride(outputs)))
+        {
+            panel[..outputs].copy_from_slice(&gs[site * outputs..][..outputs]);
+        }
+        for group in 0..groups {
+            for (site, panel) in
+                chunk.clone().zip(rights.vectors_mut(simd).chunks_mut(odd_stride(columns)))
+            {
+                let pixel = stencil.pixels[site % pixels];
+                let taps = &stencil.patterns[pixel.pattern];
+                let taps = &taps[taps.partition_point(|tap| tap.index < group * together)..];
+                let taps = &taps[..taps.partition_point(|tap| tap.index < (group + 1) * together)];
+                if taps.len() < together {
+                    panel.fill(Wide::zero(simd));
+                }
+                for tap in taps {
+                    let from = site / pixels * conv.input.pixels() + pixel.origin + tap.offset;
+                    panel[(tap.index - group * together) * inputs..][..inputs]
+                        .copy_from_slice(&xs[from * inputs..][..inputs]);
+                }
+            }
+            let left = Panels {
+                vectors: lefts.vectors_and_slack::<S, T>(simd),
+                stride: odd_stride(outputs),
+            };
+            let right =
+                Panels { vectors: rights.vectors_and_slack(simd), stride: odd_stride(columns) };
+            sums.add(simd, group, chunk.len(), left, right);
+        }
+    }
+    for group in 0..groups {
+        let place = |column: usize| (group * together + column / inputs, column % inputs);
+        let places: Vec<_> =
+            (0..columns).map(place).take_while(|&(tap, _)| tap < conv.taps()).collect();
+        sums.for_each(group, |output, column, sums: &[T]| {
+            for (&(tap, input), sum) in places.iter().skip(column).zip(sums) {
+                gradient[conv.index(output, input, tap)] += *sum;
+            }
+        });
+    }
+}
