@@ -1,0 +1,60 @@
+//! MNIST (LeCun, Cortes and Burges), from its four IDX files.
+
+use super::{Arrays, DataError, Dataset, Folder};
+
+pub(crate) const DATASET: Dataset =
+    Dataset { folder: "mnist", source: "https://ossci-datasets.s3.amazonaws.com/mnist/", decode };
+
+pub(crate) const SIDE: usize = 28;
+
+/// `images` and `labels` hold the training set and then the test set; `sizes` says how many of each.
+fn decode(folder: &Folder) -> Result<Arrays, DataError> {
+    let (mut images, mut labels, mut sizes) = (Vec::new(), Vec::<u8>::new(), Vec::new());
+    for set in ["train", "t10k"] {
+        let label_file = format!("{set}-labels-idx1-ubyte.gz");
+        images.extend(read_idx(folder, &format!("{set}-images-idx3-ubyte.gz"), &[SIDE, SIDE])?);
+        let own = read_idx(folder, &label_file, &[])?;
+        labels.extend(&own);
+        sizes.push(own.len() as u32);
+        if labels.len() * SIDE * SIDE != images.len() || own.iter().any(|&label| label > 9) {
+            return Err(
+                folder.error(&label_file, "the file does not hold one digit for each image")
+            );
+        }
+    }
+    let mut arrays = Arrays::default();
+    arrays.insert("images", &[labels.len(), 1, SIDE, SIDE], &images);
+    arrays.insert("labels", &[labels.len()], &labels);
+    arrays.insert("sizes", &[2], &sizes);
+    Ok(arrays)
+}
+
+/// The bytes of an IDX file whose records have these dimensions.
+fn read_idx(folder: &Folder, file: &str, record: &[usize]) -> Result<Vec<u8>, DataError> {
+    let mut bytes = folder.read(file)?;
+    let words = bytes.as_chunks::<4>().0.iter().map(|word| u32::from_be_bytes(*word) as usize);
+    let header: Vec<_> = words.take(2 + record.len()).collect();
+    let count = match header[..] {
+        [magic, count, ref dims @ ..]
+            if count > 0 && magic == 0x0801 + record.len() && dims == record =>
+        {
+            count
+        }
+        _ => {
+            return Err(
+                folder.error(file, "the file does not start with the header of MNIST's IDX format")
+            );
+        }
+    };
+    let (data, size) = (bytes.split_off(4 * header.len()), record.iter().product::<usize>());
+    match data.len().cmp(&(count * size)) {
+        std::cmp::Ordering::Equal => Ok(data),
+        std::cmp::Ordering::Less => Err(folder.error(
+            file,
+            format!("the file is truncated: it holds {} of {count} records", data.len() / size),
+        )),
+        std::cmp::Ordering::Greater => {
+            Err(folder.error(file, format!("the file holds more than its {count} records")))
+        }
+    }
+}

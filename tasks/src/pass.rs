@@ -1,0 +1,220 @@
+//! One batch's way through its solves: which solver, which gradient, and what they cost.
+
+use std::time::Instant;
+
+use odesweep_nets::{Dynamics, Engine, Shape, State, Tensor, map};
+use odesweep_ode::{AdjointNorm, SolveError, Solver, Tape};
+use odesweep_sweeps::Gradient;
+use rand::RngExt;
+
+use crate::parameters::Parameters;
+use crate::parts::Batch;
+use crate::random::{Purpose, Stream, signs};
+use crate::regularizers::Regularizers;
+use crate::solvers;
+
+/// What a batch's solves added up to.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Tally {
+    pub(crate) nfe_forward: usize,
+    pub(crate) nfe_backward: usize,
+    /// The regularisers' share of the loss.
+    pub(crate) penalty: f64,
+    pub(crate) reconstruction_error: f64,
+}
+
+pub(crate) struct Pass<'a> {
+    solver: &'a Solver,
+    /// `None` when evaluating.
+    gradient: Option<Gradient>,
+    pub(crate) regularizers: Regularizers,
+    regularizer_noise: Stream,
+    /// Augmentation, fresh samples and latent noise.
+    pub(crate) noise: Stream,
+    pub(crate) tally: Tally,
+    /// When the forward part ended.
+    pub(crate) turned: Option<Instant>,
+}
+
+/// A solve that can be differentiated.
+pub(crate) struct Solved<'f> {
+    /// The model's state at each time.
+    pub(crate) states: Vec<State>,
+    field: &'f Dynamics<'f>,
+    times: Vec<f64>,
+    way_back: Option<WayBack<'f>>,
+}
+
+enum WayBack<'f> {
+    Tape(Box<Tape<'f, State, Dynamics<'f>>>),
+    /// With the solver's own states, before any output map.
+    Adjoint(Solver, AdjointNorm, Vec<State>),
+}
+
+impl<'a> Pass<'a> {
+    /// A pass with no regulariser and no gradient, on one `draw` of the batch's noise.
+    pub(crate) fn evaluating(solver: &'a Solver, batch: &Batch, draw: usize) -> Self {
+        Self {
+            solver,
+            gradient: None,
+            regularizers: Regularizers::default(),
+            regularizer_noise: batch.stream(Purpose::Regularizer, 0),
+            noise: batch.stream(Purpose::Noise, draw),
+            tally: Tally::default(),
+            turned: None,
+        }
+    }
+
+    pub(crate) fn training(
+        solver: &'a Solver,
+        batch: &Batch,
+        gradient: Gradient,
+        regularizers: Regularizers,
+    ) -> Self {
+        Self { gradient: Some(gradient), regularizers, ..Self::evaluating(solver, batch, 0) }
+    }
+
+    pub(crate) fn is_training(&self) -> bool {
+        self.gradient.is_some()
+    }
+
+    /// Ends the forward part. When training, gives a gradient of zeros for the backward part to add to.
+    pub(crate) fn turn(&mut self, parameters: &Parameters) -> Option<Parameters> {
+        self.turned = Some(Instant::now());
+        self.is_training().then(|| parameters.map(Tensor::zeros_like))
+    }
+
+    /// A probe for the Jacobian penalty, if that is on.
+    pub(crate) fn roughness_probe(&mut self, engine: &Engine, shape: Shape) -> Option<Tensor> {
+        (self.regularizers.jacobian != 0.0)
+            .then(|| signs(&mut self.regularizer_noise, engine, shape))
+    }
+
+    /// Solves from the model's state at `times[0]`, through the motion's maps to and from its own variables.
+    pub(crate) fn solve<'f>(
+        &mut self,
+        field: &'f Dynamics<'f>,
+        initial: State,
+        times: &[f64],
+    ) -> Result<Solved<'f>, SolveError> {
+        let (times, motion) = (self.steered(times), field.motion());
+        let mut initial = rescaled(initial, motion.input_scale());
+        if self.regularizers.integrates() {
+            initial.penalty =
+                Some(initial.position.engine().zeros(Shape::flat(initial.position.shape().batch)));
+        }
+        let (solution, way_back) =
+            match self.gradient.map(|gradient| solvers::adjoint(self.solver, gradient)) {
+                Some(None) => {
+                    let (solution, tape) =
+                        self.solver.record(field, &initial, &times, self.regularizers.solver)?;
+                    (solution, Some(WayBack::Tape(Box::new(tape))))
+                }
+                adjoint => {
+                    let solution = self.solver.solve(field, &initial, &times)?;
+                    let way_back = adjoint.flatten().map(|(solver, norm)| {
+                        WayBack::Adjoint(solver, norm, solution.states.clone())
+                    });
+                    (solution, way_back)
+                }
+            };
+        self.tally.nfe_forward += solution.progress.nfe;
+        self.tally.penalty += solution.penalty;
+        if initial.penalty.is_some() {
+            let share = integral_share(&initial, times.len());
+            let terms: Vec<_> = solution
+                .states
+                .iter()
+                .filter_map(|y| Some((share.into(), y.penalty.as_ref()?)))
+                .collect();
+            self.tally.penalty += Tensor::combine(&terms).sum();
+        }
+        let output = |(state, time): (State, &f64)| {
+            rescaled(state, motion.output_scale((time - times[0]).abs()))
+        };
+        Ok(Solved {
+            states: solution.states.into_iter().zip(&times).map(output).collect(),
+            field,
+            times,
+            way_back,
+        })
+    }
+
+    /// Adds the field's gradient to `gradient`, and gives the initial state's cotangent.
+    ///
+    /// `cotangents` belong to the last of the solve's times. A part that one lacks is zero.
+    pub(crate) fn backward(
+        &mut self,
+        solved: Solved<'_>,
+        cotangents: Vec<State>,
+        gradient: &mut Parameters,
+    ) -> Result<State, SolveError> {
+        let Solved { states, field, times, way_back } = solved;
+        let (zero, motion) = (states[0].zeros_like(), field.motion());
+        let by_integral = zero
+            .penalty
+            .as_ref()
+            .map(|part| part.engine().full(part.shape(), integral_share(&zero, times.len())));
+        drop(states);
+        let mut given = cotangents.into_iter().rev();
+        let complete = |time: &f64| {
+            let State { position, momentum, log_density, .. } = given.next()?;
+            Some(State {
+                position: scaled(position, motion.output_scale((time - times[0]).abs())),
+                momentum: momentum.or_else(|| zero.momentum.clone()),
+                log_density: log_density.or_else(|| zero.log_density.clone()),
+                penalty: by_integral.clone(),
+                ..zero
+            })
+        };
+        let mut cotangents: Vec<_> = times.iter().rev().map(complete).collect();
+        cotangents.reverse();
+
+        let pullback = match way_back.expect("only a pass that trains goes backward") {
+            WayBack::Tape(tape) => tape.backward(&cotangents)?,
+            WayBack::Adjoint(solver, norm, states) => {
+                solver.adjoint(field, &times, &states, &cotangents, norm)?
+            }
+        };
+        self.tally.nfe_backward += pullback.nfe;
+        self.tally.reconstruction_error =
+            self.tally.reconstruction_error.max(pullback.reconstruction_error);
+        gradient.field = gradient.field.plus(&pullback.parameters.values);
+        Ok(State {
+            position: scaled(pullback.initial.position, motion.input_scale()),
+            ..pullback.initial
+        })
+    }
+
+    /// The times, stretched so that the last moves by a uniform draw within STEER's width.
+    fn steered(&mut self, times: &[f64]) -> Vec<f64> {
+        let (start, length) = (times[0], (times[times.len() - 1] - times[0]).abs());
+        if self.regularizers.steer == 0.0 || length == 0.0 {
+            return times.to_vec();
+        }
+        let stretch =
+            1.0 + self.regularizers.steer * self.regularizer_noise.random_range(-1.0..1.0) / length;
+        times.iter().map(|time| start + (time - start) * stretch).collect()
+    }
+}
+
+/// The weight of one sample's integral at one time. The penalty is the mean over the samples, and over
+/// the times after the first: the whole integral when there are two, and DISE's mean when there are many.
+fn integral_share(state: &State, times: usize) -> f64 {
+    1.0 / (state.position.shape().batch * (times - 1).max(1)) as f64
+}
+
+fn scaled(tensor: Tensor, factor: f64) -> Tensor {
+    if factor == 1.0 { tensor } else { tensor.scaled(factor) }
+}
+
+/// The state with its position multiplied, and any log-density changed by the volume that this makes.
+fn rescaled(state: State, factor: f64) -> State {
+    if factor == 1.0 {
+        return state;
+    }
+    let change = -factor.ln() * state.position.shape().features() as f64;
+    let log_density =
+        state.log_density.map(|log_density| map!(|log_density, change| log_density + change));
+    State { position: state.position.scaled(factor), log_density, ..state }
+}

@@ -1,0 +1,185 @@
+//! A continuous normalising flow from two noisy circles to a Gaussian (DISE, Table 12, completed from
+//! torchdiffeq's example).
+//!
+//! Where a model's state has more channels than the data, they start as standard normal noise and
+//! must end as it. The loss is then an upper bound on the negative log-likelihood.
+
+mod hypernetwork;
+
+use std::f64::consts::TAU;
+use std::rc::Rc;
+
+use odesweep_nets::{Shape, State};
+use odesweep_sweeps::{Latent, Settings};
+use rand::seq::SliceRandom;
+
+use hypernetwork::Hypernetwork;
+
+use super::{Built, Entry, Ran, Task};
+use crate::block::{Block, join};
+use crate::data::Arrays;
+use crate::parameters::{Layouts, Parameters};
+use crate::parts::{Batch, Order, Part, Parts, validation_size};
+use crate::pass::Pass;
+use crate::random::{Purpose, Stream, normals, stream};
+use crate::scores::Scores;
+
+pub(super) const ENTRY: Entry = Entry { name: "cnf_circles", dataset: None, build };
+
+const PLANE: Shape = Shape::rows(1, 2);
+const BATCHES_IN_AN_EPOCH: usize = 50;
+const TEST_POINTS: usize = 512;
+const NOISE: f64 = 0.06;
+const BASE_VARIANCE: f64 = 0.1;
+/// How near, in nats, a policy's log-density must be to the reference's.
+const AGREEMENT: f64 = 0.05;
+
+struct Circles {
+    parts: Parts,
+    /// The validation set, then the test set. Training draws fresh points.
+    held: [Vec<[f64; 2]>; 2],
+    layouts: Layouts,
+    block: Block,
+    function: Hypernetwork,
+}
+
+/// Evenly spaced points on circles of radius 1 and 0.5, shuffled and blurred.
+fn draw_points(count: usize, rng: &mut Stream) -> Vec<[f64; 2]> {
+    let circle = |count: usize, radius: f64| {
+        (0..count)
+            .map(move |i| (TAU * i as f64 / count as f64).sin_cos())
+            .map(move |(sin, cos)| [radius * cos, radius * sin])
+    };
+    let mut points: Vec<_> = circle(count / 2, 1.0).chain(circle(count - count / 2, 0.5)).collect();
+    points.shuffle(rng);
+    points
+        .as_flattened_mut()
+        .iter_mut()
+        .zip(normals(rng, 2 * count))
+        .for_each(|(value, noise)| *value += NOISE * noise);
+    points
+}
+
+fn log_normal(value: f64, variance: f64) -> f64 {
+    -(value * value / variance + (TAU * variance).ln()) / 2.0
+}
+
+fn build(settings: &Settings, _: Rc<Arrays>) -> Built {
+    Ok(Box::new(Circles::new(settings)?))
+}
+
+impl Circles {
+    fn new(settings: &Settings) -> Result<Self, odesweep_nets::ShapeError> {
+        let train = settings.train_limit.unwrap_or(BATCHES_IN_AN_EPOCH * settings.batch_size);
+        let sizes =
+            [train, validation_size(train, settings), settings.test_limit.unwrap_or(TEST_POINTS)];
+        let parts = Parts::new(sizes.map(|size| (0..size).collect()), Order::Fixed, settings);
+        let held = [1, 2].map(|part| {
+            draw_points(
+                sizes[part],
+                &mut stream(settings.split().seed, Purpose::Data, [part as u64, 0]),
+            )
+        });
+        let mut layouts = Layouts::default();
+        let block = Block::new(settings.model, PLANE, [10.0, 0.0], &mut layouts.field);
+        let function = Hypernetwork::new(&block, settings.field.width, &mut layouts.field)?;
+        Ok(Self { parts, held, layouts, block, function })
+    }
+
+    /// Scores points by their log-density.
+    fn run_points(&self, parameters: &Parameters, points: &[[f64; 2]], pass: &mut Pass) -> Ran {
+        let (engine, size, spare) =
+            (parameters.field.engine(), points.len(), self.block.spare_channels());
+        let noise = normals(&mut pass.noise, size * spare);
+        let data = engine.tensor(PLANE.with_batch(size), points.as_flattened());
+        let initial = self.block.start(
+            &data,
+            (spare > 0).then(|| engine.tensor(Shape::rows(size, spare), &noise)).as_ref(),
+        );
+        let initial = State {
+            log_density: Some(engine.zeros(Shape::flat(size))),
+            density_stands_alone: true,
+            ..initial
+        };
+        let field = self.block.field_of(
+            Rc::new(self.function.bind(&parameters.field)),
+            &self.layouts,
+            parameters,
+            pass,
+        );
+        let solved = pass.solve(&field, initial, &self.block.interval)?;
+
+        let (end, channels) = (join(&solved.states[1]), PLANE.channels + spare);
+        let variance =
+            |index: usize| if index % channels < PLANE.channels { BASE_VARIANCE } else { 1.0 };
+        let values = end.to_vec();
+        let change =
+            solved.states[1].log_density.as_ref().expect("the solve started with one").to_vec();
+        let log_density = |sample: usize| {
+            let base: f64 = (sample * channels..)
+                .take(channels)
+                .map(|index| log_normal(values[index], variance(index)))
+                .sum();
+            let proposal: f64 =
+                noise[sample * spare..][..spare].iter().map(|&value| log_normal(value, 1.0)).sum();
+            base - proposal - change[sample]
+        };
+        let answers: Vec<_> = (0..size).map(log_density).collect();
+        let (weight, features) = (size as f64, points.as_flattened().to_vec());
+        let loss = -answers.iter().sum::<f64>() / weight;
+        let scores = Scores {
+            loss,
+            means: vec![("nll", loss)],
+            weight,
+            answers,
+            features,
+            ..Scores::default()
+        };
+        let Some(mut gradient) = pass.turn(parameters) else { return Ok((scores, None)) };
+
+        let by_end: Vec<_> = values
+            .iter()
+            .enumerate()
+            .map(|(index, value)| value / (variance(index) * weight))
+            .collect();
+        let log_density = Some(engine.full(Shape::flat(size), 1.0 / weight));
+        pass.backward(
+            solved,
+            vec![State { log_density, ..self.block.unjoin(&engine.tensor(end.shape(), &by_end)) }],
+            &mut gradient,
+        )?;
+        Ok((scores, Some(gradient)))
+    }
+}
+
+impl Task for Circles {
+    fn layouts(&self) -> &Layouts {
+        &self.layouts
+    }
+
+    fn parts(&self) -> &Parts {
+        &self.parts
+    }
+
+    fn run(&self, parameters: &Parameters, batch: &Batch, pass: &mut Pass) -> Ran {
+        let points = match batch.part {
+            Part::Train => draw_points(batch.samples.len(), &mut pass.noise),
+            held => {
+                batch.samples.iter().map(|&point| self.held[held as usize - 1][point]).collect()
+            }
+        };
+        self.run_points(parameters, &points, pass)
+    }
+
+    fn correct(&self, scores: &Scores, reference: &Scores, _: Latent) -> Vec<bool> {
+        scores
+            .answers
+            .iter()
+            .zip(&reference.answers)
+            .map(|(own, reference)| (own - reference).abs() <= AGREEMENT)
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,66 @@
+//! Labelled images of bytes, scaled to [0, 1].
+
+use std::rc::Rc;
+
+use odesweep_nets::{Engine, Shape, Tensor};
+use odesweep_sweeps::Settings;
+use rand::RngExt;
+
+use super::classifier::Examples;
+use crate::TaskError;
+use crate::data::Arrays;
+use crate::parts::{Batch, Order, Part, Parts};
+use crate::random::Stream;
+
+pub(super) struct Images {
+    arrays: Rc<Arrays>,
+    shape: Shape,
+    /// A training image moves by up to this many pixels each way, with zeros moving in.
+    shift: usize,
+}
+
+impl Images {
+    pub(super) fn new(
+        arrays: Rc<Arrays>,
+        shape: Shape,
+        shift: usize,
+        order: Order,
+        settings: &Settings,
+    ) -> Result<(Self, Parts), TaskError> {
+        let (images, labels) = (arrays.get::<u8>("images")?, arrays.get::<u8>("labels")?);
+        let &[train, _] = arrays.get::<u32>("sizes")? else { return Err(TaskError::NoData) };
+        if images.len() != labels.len() * shape.features() {
+            return Err(TaskError::NoData);
+        }
+        let parts =
+            Parts::holding_out(0..train as usize, train as usize..labels.len(), order, settings);
+        Ok((Self { arrays, shape, shift }, parts))
+    }
+}
+
+impl Examples for Images {
+    fn load(&self, engine: &Engine, batch: &Batch, noise: &mut Stream) -> (Tensor, Vec<u8>) {
+        let [images, labels] =
+            ["images", "labels"].map(|name| self.arrays.get::<u8>(name).expect("`new` found it"));
+        let Shape { height, width, .. } = self.shape;
+        let shift = if batch.part == Part::Train { self.shift } else { 0 };
+        let mut values = vec![0.0; batch.samples.len() * self.shape.features()];
+        for (&sample, out) in batch.samples.iter().zip(values.chunks_mut(self.shape.features())) {
+            let image = &images[sample * out.len()..][..out.len()];
+            let [down, right] = [(); 2].map(|()| noise.random_range(0..=2 * shift));
+            for (plane, out) in image.chunks(height * width).zip(out.chunks_mut(height * width)) {
+                let rows = plane.chunks(width).skip(shift.saturating_sub(down));
+                for (row, out) in rows.zip(out.chunks_mut(width).skip(down.saturating_sub(shift))) {
+                    let pixels = row[shift.saturating_sub(right)..]
+                        .iter()
+                        .zip(&mut out[right.saturating_sub(shift)..]);
+                    pixels.for_each(|(&pixel, out)| *out = f64::from(pixel) / 255.0);
+                }
+            }
+        }
+        (
+            engine.tensor(self.shape.with_batch(batch.samples.len()), &values),
+            batch.samples.iter().map(|&sample| labels[sample]).collect(),
+        )
+    }
+}

@@ -1,0 +1,104 @@
+//! What a worker's slot calls.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use odesweep_sweeps::{Evaluation, Metrics, Status, Training};
+
+use crate::data::Arrays;
+use crate::evaluation::Evaluator;
+use crate::tasks::{self, Task};
+use crate::{Device, TaskError, checkpoint, training};
+
+/// News from a training under way.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Progress {
+    /// How much is done, from 0 to 1. It comes after every batch.
+    Fraction(f64),
+    /// An epoch has ended.
+    Epoch {
+        /// Its number, from 1.
+        epoch: u32,
+        /// One point of the curves.
+        metrics: Metrics,
+    },
+}
+
+/// How a training or an evaluation ended.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outcome {
+    /// Succeeded, diverged or over budget.
+    pub status: Status,
+    /// Why it did not succeed.
+    pub reason: Option<String>,
+    /// What it measured, all finite.
+    pub metrics: Metrics,
+}
+
+/// A finished training.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trained {
+    /// How it ended.
+    pub outcome: Outcome,
+    /// Its parameters as safetensors, if it succeeded.
+    pub checkpoint: Option<Vec<u8>>,
+}
+
+/// Trains and evaluates on one device, keeping the last dataset in memory.
+///
+/// `data` is always a file that holds what [`prepare_data`](crate::prepare_data) gave. A path must not be reused for other contents.
+pub struct Trainer {
+    device: Device,
+    data: Option<(PathBuf, Rc<Arrays>)>,
+}
+
+impl Trainer {
+    /// A trainer with no data loaded.
+    pub fn new(device: Device) -> Self {
+        Self { device, data: None }
+    }
+
+    /// Trains from the start. On one kind of CPU, the same training gives the same bits.
+    pub fn train(
+        &mut self,
+        training: &Training,
+        data: Option<&Path>,
+        on_progress: &mut dyn FnMut(Progress),
+    ) -> Result<Trained, TaskError> {
+        let (task, engine) = (self.task(training, data)?, self.device.engine(&training.settings)?);
+        let mut parameters = task.layouts().initial(&engine, training.seed);
+        let outcome = training::train(&*task, training, &mut parameters, on_progress)?;
+        let checkpoint = (outcome.status == Status::Succeeded)
+            .then(|| checkpoint::save(task.layouts(), &parameters));
+        Ok(Trained { outcome, checkpoint: checkpoint.transpose()? })
+    }
+
+    /// Evaluates a checkpoint. The evaluations share their noise, and solve each batch once with each solver.
+    pub fn evaluate(
+        &mut self,
+        training: &Training,
+        data: Option<&Path>,
+        checkpoint: &[u8],
+        evaluations: &[Evaluation],
+    ) -> Result<Vec<Outcome>, TaskError> {
+        let (task, engine) = (self.task(training, data)?, self.device.engine(&training.settings)?);
+        let parameters = checkpoint::load(task.layouts(), &engine, checkpoint)?;
+        let mut evaluator = Evaluator::new(&*task, training, &parameters);
+        evaluations.iter().map(|evaluation| evaluator.outcome(&evaluation.integrator)).collect()
+    }
+
+    fn task(
+        &mut self,
+        training: &Training,
+        data: Option<&Path>,
+    ) -> Result<Box<dyn Task>, TaskError> {
+        if self.data.as_ref().map(|(path, _)| path.as_path()) != data {
+            self.data = None;
+            if let Some(path) = data {
+                self.data =
+                    Some((path.to_owned(), Rc::new(Arrays::from_bytes(&std::fs::read(path)?)?)));
+            }
+        }
+        tasks::build(&training.settings, self.data.as_ref().map(|(_, arrays)| arrays.clone()))
+    }
+}
