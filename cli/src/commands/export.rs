@@ -1,0 +1,94 @@
+//! `odesweep export`.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+
+use anyhow::Context;
+use clap::ValueEnum;
+use odesweep_analysis::ExportFormat;
+use odesweep_proto::v1::Revision;
+
+use crate::reader::{Origin, Reader, RevisionName};
+use crate::terminal::{note, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Export {
+    #[command(flatten)]
+    sweep: RevisionName,
+    #[command(flatten)]
+    origin: Origin,
+
+    /// The file format
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+
+    /// Write the trainings' curves instead, as CSV with a row for each epoch and metric
+    #[arg(long, conflicts_with = "format")]
+    curves: bool,
+
+    /// Write to this file [default: standard output; for Parquet, NAME.parquet]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+enum Format {
+    #[default]
+    Csv,
+    Parquet,
+    Json,
+}
+
+impl From<Format> for ExportFormat {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Csv => Self::Csv,
+            Format::Parquet => Self::Parquet,
+            Format::Json => Self::Json,
+        }
+    }
+}
+
+impl Export {
+    pub(crate) fn execute(self) -> anyhow::Result<()> {
+        let (reader, revision) = (self.origin.open()?, Revision::from(self.sweep));
+        if self.curves {
+            return write_to(self.output, |writer| write_curves(&reader, &revision, writer));
+        }
+        let results = reader.into_results(&revision)?;
+        let parquet_file = || format!("{}.parquet", revision.sweep).into();
+        let path = self.output.or((self.format == Format::Parquet).then(parquet_file));
+        write_to(
+            path,
+            |writer| Ok(results.analyse(|rows| rows.export(self.format.into(), writer))?),
+        )
+    }
+}
+
+fn write_to(
+    path: Option<PathBuf>,
+    write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let Some(path) = path else { return output(|output| write(output)) };
+    let file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
+    let mut file = BufWriter::new(file);
+    write(&mut file)?;
+    file.flush()?;
+    note(format_args!("Wrote {}", path.display()));
+    Ok(())
+}
+
+fn write_curves(reader: &Reader, revision: &Revision, writer: impl Write) -> anyhow::Result<()> {
+    let mut table = csv::Writer::from_writer(writer);
+    table.write_record(["training", "epoch", "metric", "value"])?;
+    reader.for_each_curve(revision, |curve| {
+        for epoch in &curve.epochs {
+            for metric in &epoch.metrics {
+                table.serialize((&curve.training, epoch.number, &metric.name, metric.value))?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(table.flush()?)
+}

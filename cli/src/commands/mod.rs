@@ -1,0 +1,50 @@
+//! The commands, one to a file.
+
+mod coordinator;
+mod export;
+mod plan;
+mod report;
+mod run;
+mod slot;
+mod status;
+mod submit;
+mod worker;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Run a sweep on this machine and print its table. Run again, it resumes
+    Run(run::Run),
+    /// Check a sweep and count its work, without data or a coordinator
+    Plan(plan::Plan),
+    /// Serve a folder's sweeps to workers, and write its access file
+    Coordinator(coordinator::Serve),
+    /// Take work from a coordinator
+    Worker(worker::Work),
+    /// Queue a sweep on a coordinator
+    Submit(submit::Submit),
+    /// Show how far each sweep has come
+    Status(status::Status),
+    /// Print a sweep's tables
+    Report(report::Report),
+    /// Write a sweep's results, one row for each evaluation
+    Export(export::Export),
+    /// Be one of a worker's child processes
+    #[command(hide = true)]
+    Slot(slot::Slot),
+}
+
+impl Command {
+    pub(crate) fn execute(self) -> anyhow::Result<()> {
+        match self {
+            Self::Run(command) => command.execute(),
+            Self::Plan(command) => command.execute(),
+            Self::Coordinator(command) => command.execute(),
+            Self::Worker(command) => command.execute(),
+            Self::Submit(command) => command.execute(),
+            Self::Status(command) => command.execute(),
+            Self::Report(command) => command.execute(),
+            Self::Export(command) => command.execute(),
+            Self::Slot(command) => command.execute(),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! `odesweep run`: a coordinator, a worker and a client in one process, talking gRPC on loopback.
+
+use std::num::NonZeroUsize;
+use std::time::Instant;
+
+use anyhow::Context;
+use odesweep_coordinator::{self as coordinator, Backlog, Coordinator};
+use odesweep_proto::v1::{self, Source};
+use odesweep_proto::{Client, Link};
+use odesweep_sweeps::{DeviceKind, Sweep};
+use odesweep_tasks::Device;
+use odesweep_worker as worker;
+use tokio_util::sync::CancellationToken;
+
+use crate::exit::{Exit, bad_input};
+use crate::machine::{Hardware, Storage};
+use crate::progress::{self, work_done, work_queued};
+use crate::results::SweepResults;
+use crate::signals::stop_requests;
+use crate::sweep_file::SweepFile;
+use crate::terminal::{counted, note};
+
+#[derive(clap::Args)]
+pub(crate) struct Run {
+    #[command(flatten)]
+    sweep: SweepFile,
+    #[command(flatten)]
+    storage: Storage,
+    #[command(flatten)]
+    hardware: Hardware,
+}
+
+impl Run {
+    pub(crate) fn execute(self) -> anyhow::Result<()> {
+        let (source, sweep) = self.sweep.load()?;
+        // The user is waiting for this sweep, not for one that was abandoned in the same folder.
+        let config = coordinator::Config { backlog: Backlog::Defer, ..self.storage.coordinator() };
+        let folder = config.folder.clone();
+        // With the coordinator's blobs as its cache, the worker has no dataset to copy.
+        let (worker, device) = self.hardware.worker(folder.access_file(), folder.blobs())?;
+        if worker.device != v1::Device::Cuda && needs_cuda(&sweep) {
+            return Err(bad_input(format!(
+                "the sweep sets `device: cuda`, and this run is on {device}"
+            )));
+        }
+        run(source, config, worker, &device)?.conclude(Some(&folder))
+    }
+}
+
+fn needs_cuda(sweep: &Sweep) -> bool {
+    sweep.trainings().any(|planned| planned.training.settings.device == Some(DeviceKind::Cuda))
+}
+
+#[tokio::main(worker_threads = 2)]
+async fn run(
+    source: Source,
+    config: coordinator::Config,
+    mut worker: worker::Config,
+    device: &Device,
+) -> anyhow::Result<SweepResults> {
+    let started = Instant::now();
+    let interrupt = stop_requests()?;
+    let link = Link::new(config.folder.access_file());
+    let coordinator = Coordinator::open(config)?;
+    let client = Client::new(coordinator.access())?;
+
+    let sweep = async {
+        let start = progress::submit(&client, source).await?;
+        let pending = start.evaluations.unwrap_or_default().pending;
+        if let Some(pending) = NonZeroUsize::new(pending as usize) {
+            worker.slots = worker.slots.min(pending);
+            note(work_queued(&start));
+            note(format_args!("{} on {device}", counted(worker.slots.get() as u64, "slot")));
+            let following = async {
+                let followed = interrupt.run_until_cancelled(progress::follow(&link, &start));
+                followed.await.ok_or(Exit::Interrupted)?
+            };
+            beside(|stop| worker::run(worker, stop), following).await?;
+        }
+        note(format_args!("{}, in {:.1} s", work_done(&start), started.elapsed().as_secs_f64()));
+        SweepResults::fetch(&client, &start.revision.unwrap_or_default()).await
+    };
+    beside(|stop| coordinator.serve(stop), sweep).await
+}
+
+/// Keeps a service running for as long as `main` does, and waits for it to stop in good order.
+async fn beside<T, E, F>(
+    service: impl FnOnce(CancellationToken) -> F,
+    main: impl Future<Output = anyhow::Result<T>>,
+) -> anyhow::Result<T>
+where
+    F: Future<Output = Result<(), E>>,
+    anyhow::Error: From<E>,
+{
+    let stop = CancellationToken::new();
+    let (served, result) = tokio::join!(
+        async {
+            let _stop_main = stop.drop_guard_ref();
+            service(stop.clone()).await
+        },
+        async {
+            let _stop_service = stop.drop_guard_ref();
+            stop.run_until_cancelled(main).await
+        },
+    );
+    served?;
+    result.context("a service stopped before the sweep ended")?
+}

@@ -1,0 +1,29 @@
+//! `odesweep slot`, which only a worker runs.
+
+use anyhow::ensure;
+use odesweep_tasks::{NUMERICS_VERSION, Trainer};
+use odesweep_worker::serve_slot;
+
+use crate::machine::DeviceOption;
+use crate::trainer::TaskTrainer;
+
+#[derive(clap::Args)]
+pub(crate) struct Slot {
+    /// What to train on
+    #[arg(long, value_enum)]
+    device: DeviceOption,
+
+    /// The numerics version that the worker has promised its coordinator
+    #[arg(long)]
+    numerics: u32,
+}
+
+impl Slot {
+    pub(crate) fn execute(self) -> anyhow::Result<()> {
+        ensure!(
+            self.numerics == NUMERICS_VERSION,
+            "odesweep was replaced by another version while its worker was running"
+        );
+        serve_slot(TaskTrainer(Trainer::new(self.device.select()?)))
+    }
+}

@@ -1,0 +1,63 @@
+//! Lets a slot, which knows only messages, run the tasks.
+
+use std::path::Path;
+
+use odesweep_proto::v1::{Epoch, Metric, Outcome, Trained, Trial, Verdict};
+use odesweep_sweeps::{Evaluation, Metrics, Status};
+use odesweep_tasks::{self as tasks, Progress};
+use odesweep_worker::{Reporter, Trainer, TrainerError};
+
+pub(crate) struct TaskTrainer(pub(crate) tasks::Trainer);
+
+impl Trainer for TaskTrainer {
+    fn train(
+        &mut self,
+        trial: &Trial,
+        data: Option<&Path>,
+        reporter: &mut Reporter,
+    ) -> Result<Trained, TrainerError> {
+        let training = serde_json::from_str(&trial.training_json)?;
+        let mut report = |progress| match progress {
+            Progress::Fraction(fraction) => reporter.fraction(fraction),
+            Progress::Epoch { epoch, metrics } => {
+                reporter.epoch(Epoch { number: epoch, metrics: encode_metrics(metrics) });
+            }
+        };
+        let trained = self.0.train(&training, data, &mut report)?;
+        Ok(Trained {
+            outcome: Some(encode_outcome(trained.outcome)),
+            checkpoint: trained.checkpoint.map(Into::into),
+        })
+    }
+
+    fn evaluate(
+        &mut self,
+        trial: &Trial,
+        data: Option<&Path>,
+        checkpoint: &[u8],
+    ) -> Result<Vec<Outcome>, TrainerError> {
+        let training = serde_json::from_str(&trial.training_json)?;
+        let evaluations = trial.evaluations_json.iter().map(|json| serde_json::from_str(json));
+        let evaluations: Vec<Evaluation> = evaluations.collect::<Result<_, _>>()?;
+        let outcomes = self.0.evaluate(&training, data, checkpoint, &evaluations)?;
+        Ok(outcomes.into_iter().map(encode_outcome).collect())
+    }
+}
+
+fn encode_outcome(outcome: tasks::Outcome) -> Outcome {
+    let verdict = match outcome.status {
+        Status::Succeeded => Verdict::Succeeded,
+        Status::Diverged => Verdict::Diverged,
+        Status::OverBudget => Verdict::OverBudget,
+        // Only a coordinator gives these. It refuses an outcome without a verdict, as a fault.
+        Status::Pending | Status::Running | Status::Failed | Status::Cancelled => {
+            Verdict::Unspecified
+        }
+    };
+    let metrics = encode_metrics(outcome.metrics);
+    Outcome { verdict: verdict.into(), reason: outcome.reason, metrics }
+}
+
+fn encode_metrics(metrics: Metrics) -> Vec<Metric> {
+    metrics.into_iter().map(Metric::from).collect()
+}
