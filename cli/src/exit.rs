@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use odesweep_coordinator::StoreError;
-use odesweep_proto::{AccessError, describe};
+use odesweep_proto::{AccessError, describe, is_transient};
 use tonic::{Code, Status};
 
 const FAILED: u8 = 1;
@@ -29,6 +29,11 @@ pub(crate) enum Exit {
     ClosedPipe,
 }
 
+/// No coordinator answered.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Unreachable(String);
+
 pub(crate) fn bad_input(message: impl Display) -> anyhow::Error {
     Exit::BadInput(message.to_string()).into()
 }
@@ -39,6 +44,7 @@ pub(crate) fn refusal(status: Status) -> anyhow::Error {
         Code::InvalidArgument | Code::FailedPrecondition | Code::NotFound => {
             bad_input(describe(&status))
         }
+        _ if is_transient(&status) => Unreachable(describe(&status)).into(),
         _ => anyhow::Error::msg(describe(&status)),
     }
 }

@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use anyhow::anyhow;
 use odesweep_coordinator::{Archive, Folder, StoreError};
 use odesweep_proto::v1::{Curve, ListSweepsRequest, Progress, ReadCurvesRequest, Revision};
-use odesweep_proto::{Access, Client};
+use odesweep_proto::{Access, AccessError, Client, describe};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::exit::refusal;
+use crate::exit::{Unreachable, refusal};
 use crate::machine::DEFAULT_DIR;
 use crate::results::SweepResults;
 
@@ -51,27 +52,78 @@ impl Origin {
         self.access.is_none().then(|| Folder::new(&self.dir))
     }
 
-    pub(crate) fn open(&self) -> anyhow::Result<Reader> {
+    /// The newest revision of every sweep.
+    pub(crate) fn sweeps(&self) -> anyhow::Result<Vec<Progress>> {
+        self.read(|reader| match reader {
+            Reader::Direct(archive) => Ok(archive.sweeps()?),
+            Reader::Remote(client, runtime) => {
+                let listed = runtime.block_on(client.sweeps().list_sweeps(ListSweepsRequest {}));
+                Ok(listed.map_err(refusal)?.into_inner().sweeps)
+            }
+        })
+    }
+
+    pub(crate) fn results(&self, revision: &Revision) -> anyhow::Result<SweepResults> {
+        self.read(|reader| match reader {
+            Reader::Direct(archive) => {
+                let (source, rows) = archive.results(revision)?;
+                SweepResults::new(&source, rows)
+            }
+            Reader::Remote(client, runtime) => {
+                runtime.block_on(SweepResults::fetch(&client, revision))
+            }
+        })
+    }
+
+    /// Curves can be far larger than results, so they are never all in memory.
+    pub(crate) fn for_each_curve(
+        &self,
+        revision: &Revision,
+        mut visit: impl FnMut(Curve) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        self.read(|reader| match reader {
+            Reader::Direct(archive) => {
+                archive.curves(revision)?.try_for_each(|curve| visit(curve?))
+            }
+            Reader::Remote(client, runtime) => runtime.block_on(async {
+                let request = ReadCurvesRequest { revision: Some(revision.clone()) };
+                let response = client.sweeps().read_curves(request).await.map_err(refusal)?;
+                let mut curves = response.into_inner();
+                // Not `Unreachable`: starting again would repeat the curves already visited.
+                let cut_short =
+                    |status| anyhow!("the curves are incomplete: {}", describe(&status));
+                while let Some(message) = curves.message().await.map_err(cut_short)? {
+                    visit(message.curve.unwrap_or_default())?;
+                }
+                Ok(())
+            }),
+        })
+    }
+
+    /// Gives `read` a way to the results, and another if the folder changes hands meanwhile.
+    fn read<T>(&self, mut read: impl FnMut(Reader) -> anyhow::Result<T>) -> anyhow::Result<T> {
         if let Some(access_file) = &self.access {
-            return Reader::remote(access_file);
+            return read(Reader::remote(access_file)?);
         }
         let (folder, start) = (Folder::new(&self.dir), Instant::now());
         loop {
-            match Archive::open(&folder) {
-                Err(StoreError::InUse(_)) => {}
-                opened => return Ok(Reader::Direct(opened?)),
-            }
-            let holder = Reader::remote(&folder.access_file())
-                .and_then(|reader| reader.sweeps().map(|_| reader));
-            if holder.is_ok() || start.elapsed() > PATIENCE {
-                return holder;
+            let answer = match Archive::open(&folder) {
+                Err(StoreError::InUse(_)) => {
+                    Reader::remote(&folder.access_file()).and_then(&mut read)
+                }
+                opened => return read(Reader::Direct(opened?)),
+            };
+            let is_unanswered =
+                |error: &anyhow::Error| error.is::<Unreachable>() || error.is::<AccessError>();
+            if !answer.as_ref().is_err_and(is_unanswered) || start.elapsed() > PATIENCE {
+                return answer;
             }
             thread::sleep(PAUSE);
         }
     }
 }
 
-pub(crate) enum Reader {
+enum Reader {
     Direct(Archive),
     Remote(Client, Runtime),
 }
@@ -81,49 +133,5 @@ impl Reader {
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let client = runtime.block_on(async { Client::new(&Access::read(access_file)?) })?;
         Ok(Self::Remote(client, runtime))
-    }
-
-    /// The newest revision of every sweep.
-    pub(crate) fn sweeps(&self) -> anyhow::Result<Vec<Progress>> {
-        match self {
-            Self::Direct(archive) => Ok(archive.sweeps()?),
-            Self::Remote(client, runtime) => {
-                let listed = runtime.block_on(client.sweeps().list_sweeps(ListSweepsRequest {}));
-                Ok(listed.map_err(refusal)?.into_inner().sweeps)
-            }
-        }
-    }
-
-    /// Lets go of the folder, so that a slow consumer of the results keeps nobody out of it.
-    pub(crate) fn into_results(self, revision: &Revision) -> anyhow::Result<SweepResults> {
-        match self {
-            Self::Direct(archive) => {
-                let (source, rows) = archive.results(revision)?;
-                SweepResults::new(&source, rows)
-            }
-            Self::Remote(client, runtime) => {
-                runtime.block_on(SweepResults::fetch(&client, revision))
-            }
-        }
-    }
-
-    /// Curves can be far larger than results, so they are never all in memory.
-    pub(crate) fn for_each_curve(
-        &self,
-        revision: &Revision,
-        mut visit: impl FnMut(Curve) -> anyhow::Result<()>,
-    ) -> anyhow::Result<()> {
-        match self {
-            Self::Direct(archive) => archive.curves(revision)?.try_for_each(|curve| visit(curve?)),
-            Self::Remote(client, runtime) => runtime.block_on(async {
-                let request = ReadCurvesRequest { revision: Some(revision.clone()) };
-                let response = client.sweeps().read_curves(request).await.map_err(refusal)?;
-                let mut curves = response.into_inner();
-                while let Some(message) = curves.message().await.map_err(refusal)? {
-                    visit(message.curve.unwrap_or_default())?;
-                }
-                Ok(())
-            }),
-        }
     }
 }

@@ -9,7 +9,7 @@ use clap::ValueEnum;
 use odesweep_analysis::ExportFormat;
 use odesweep_proto::v1::Revision;
 
-use crate::reader::{Origin, Reader, RevisionName};
+use crate::reader::{Origin, RevisionName};
 use crate::terminal::{note, output};
 
 #[derive(clap::Args)]
@@ -52,11 +52,11 @@ impl From<Format> for ExportFormat {
 
 impl Export {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
-        let (reader, revision) = (self.origin.open()?, Revision::from(self.sweep));
+        let revision = Revision::from(self.sweep);
         if self.curves {
-            return write_to(self.output, |writer| write_curves(&reader, &revision, writer));
+            return write_to(self.output, |writer| write_curves(&self.origin, &revision, writer));
         }
-        let results = reader.into_results(&revision)?;
+        let results = self.origin.results(&revision)?;
         let parquet_file = || format!("{}.parquet", revision.sweep).into();
         let path = self.output.or((self.format == Format::Parquet).then(parquet_file));
         write_to(
@@ -79,10 +79,10 @@ fn write_to(
     Ok(())
 }
 
-fn write_curves(reader: &Reader, revision: &Revision, writer: impl Write) -> anyhow::Result<()> {
+fn write_curves(origin: &Origin, revision: &Revision, writer: impl Write) -> anyhow::Result<()> {
     let mut table = csv::Writer::from_writer(writer);
     table.write_record(["training", "epoch", "metric", "value"])?;
-    reader.for_each_curve(revision, |curve| {
+    origin.for_each_curve(revision, |curve| {
         for epoch in &curve.epochs {
             for metric in &epoch.metrics {
                 table.serialize((&curve.training, epoch.number, &metric.name, metric.value))?;

@@ -12,7 +12,7 @@ pub(crate) struct Report {
 
 impl Report {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
-        let results = self.origin.open()?.into_results(&self.sweep.into())?;
+        let results = self.origin.results(&self.sweep.into())?;
         results.report(self.origin.folder().as_ref())
     }
 }

@@ -21,7 +21,7 @@ pub(crate) struct Status {
 
 impl Status {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
-        let mut sweeps = self.origin.open()?.sweeps()?;
+        let mut sweeps = self.origin.sweeps()?;
         if let Some(name) = &self.name {
             sweeps
                 .retain(|sweep| sweep.revision.as_ref().is_some_and(|found| found.sweep == *name));

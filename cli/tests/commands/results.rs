@@ -1,6 +1,6 @@
 //! `odesweep report` and `odesweep export`.
 
-use std::{fs, io};
+use std::{fs, io, thread};
 
 use crate::project::{Process, Project, SMALL};
 
@@ -27,6 +27,18 @@ fn report_covers_the_newest_revision_unless_told_otherwise() {
     assert_ne!(first.stdout, second.stdout);
     assert_eq!(project.odesweep("report small").exits(0).stdout, second.stdout);
     assert_eq!(project.odesweep("report small --revision 1").exits(0).stdout, first.stdout);
+}
+
+#[test]
+fn folder_can_be_read_while_runs_come_and_go() {
+    let project = Project::with(SMALL);
+    let table = project.run("").stdout;
+    thread::scope(|scope| {
+        let runs = scope.spawn(|| (0..20).for_each(|_| drop(project.run(""))));
+        while !runs.is_finished() {
+            assert_eq!(project.odesweep("report small").exits(0).stdout, table);
+        }
+    });
 }
 
 #[test]

@@ -11,7 +11,8 @@ mod revisions;
 mod tests;
 
 use std::path::Path;
-use std::time::Duration;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use odesweep_sweeps::TrainingId;
 use rusqlite::{Connection, ErrorCode, Params, Row};
@@ -23,6 +24,8 @@ pub(crate) use self::revisions::{RevisionKey, Submission};
 
 /// Each script takes a store from one format to the next. The format is how many have been run.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+
+const LOCK_PAUSE: Duration = Duration::from_millis(3);
 
 /// What tables call a training or an evaluation. It never leaves the store.
 type Key = i64;
@@ -37,13 +40,19 @@ pub(crate) struct Store {
 impl Store {
     /// Opens or makes a store, waiting up to `patience` for another process to let go of it.
     pub(crate) fn open(path: &Path, patience: Duration) -> Result<Self> {
-        let store = Self { connection: Connection::open(path)? };
-        match store.lock(patience) {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {
+        let start = Instant::now();
+        // SQLite's own waiting will not do. In exclusive mode a connection keeps its read lock,
+        // so of two that open together, each would wait for the other.
+        let store = loop {
+            match Self::lock(path) {
+                Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {}
+                locked => break locked?,
+            }
+            if start.elapsed() >= patience {
                 return Err(StoreError::InUse(path.into()));
             }
-            locked => locked?,
-        }
+            thread::sleep(LOCK_PAUSE);
+        };
         let format: u32 = store.one("PRAGMA user_version", [], |row| row.get(0))?;
         let Some(migrations) = MIGRATIONS.get(format as usize..) else {
             return Err(StoreError::Newer { path: path.into(), format, known: MIGRATIONS.len() });
@@ -56,12 +65,13 @@ impl Store {
         Ok(store)
     }
 
-    fn lock(&self, patience: Duration) -> rusqlite::Result<()> {
-        self.connection.busy_timeout(patience)?;
-        self.connection.set_prepared_statement_cache_capacity(64);
+    fn lock(path: &Path) -> rusqlite::Result<Self> {
+        let connection = Connection::open(path)?;
+        connection.busy_timeout(Duration::ZERO)?;
+        connection.set_prepared_statement_cache_capacity(64);
         // With exclusive locking set first, the write-ahead log's index lives in this process
         // instead of in shared memory, which NFS does not keep coherent.
-        self.connection.execute_batch(
+        connection.execute_batch(
             "PRAGMA locking_mode = EXCLUSIVE;
              PRAGMA journal_mode = WAL;
              PRAGMA synchronous = FULL;
@@ -71,7 +81,8 @@ impl Store {
              BEGIN EXCLUSIVE;
              -- The revisions whose work is handed out by this process.
              CREATE TEMP TABLE served (sweep TEXT PRIMARY KEY, revision INTEGER NOT NULL);",
-        )
+        )?;
+        Ok(Self { connection })
     }
 
     /// Starts a transaction, which is undone unless [`commit`](Self::commit) follows.
