@@ -4,7 +4,7 @@ use std::path::Path;
 
 use odesweep_proto::v1::{Epoch, Metric, Outcome, Trained, Trial, Verdict};
 use odesweep_sweeps::{Evaluation, Metrics, Status};
-use odesweep_tasks::{self as tasks, Progress};
+use odesweep_tasks::{self as tasks, Next, Progress};
 use odesweep_worker::{Reporter, Trainer, TrainerError};
 
 pub(crate) struct TaskTrainer(pub(crate) tasks::Trainer);
@@ -17,13 +17,17 @@ impl Trainer for TaskTrainer {
         reporter: &mut Reporter,
     ) -> Result<Trained, TrainerError> {
         let training = serde_json::from_str(&trial.training_json)?;
-        let mut report = |progress| match progress {
-            Progress::Fraction(fraction) => reporter.fraction(fraction),
-            Progress::Epoch { epoch, metrics } => {
-                reporter.epoch(Epoch { number: epoch, metrics: encode_metrics(metrics) });
+        let mut report = |progress| {
+            match progress {
+                Progress::Fraction(fraction) => reporter.fraction(fraction),
+                Progress::Epoch { epoch, metrics } => {
+                    reporter.epoch(Epoch { number: epoch, metrics: encode_metrics(metrics) });
+                }
+                Progress::Checkpoint(_) => {}
             }
+            Next::Continue
         };
-        let trained = self.0.train(&training, data, &mut report)?;
+        let trained = self.0.train(&training, data, None, &mut report)?;
         Ok(Trained {
             outcome: Some(encode_outcome(trained.outcome)),
             checkpoint: trained.checkpoint.map(Into::into),

@@ -83,13 +83,20 @@ impl Measures {
             && let ([.., row_before, last_row], [.., before, last]) =
                 (tableau.rows, &step.slopes[..])
         {
-            let row_change =
-                last_row.iter().zip(row_before.iter().chain([&0.0])).map(|(a, b)| a - b);
-            let stage_change = cx.combine(&increment(None, &step.size, row_change, &step.slopes));
-            let slope_change =
-                cx.combine(&[(Scalar::constant(1.0), last), (Scalar::constant(-1.0), before)]);
-            let [rise, run] = [slope_change, stage_change]
-                .map(|v| cx.norm([&v; 3], Tolerance::UNIT, ErrorNorm::Batch));
+            // The stages as they were rounded. Their exact difference can be far below the rounding
+            // of the slopes, and the quotient would then be noise.
+            let stages = [last_row, row_before].map(|row| {
+                cx.combine(&increment(
+                    Some(&step.y0),
+                    &step.size,
+                    row.iter().copied(),
+                    &step.slopes,
+                ))
+            });
+            let [rise, run] = [[last, before], stages.each_ref()].map(|[a, b]| {
+                let change = cx.combine(&[(Scalar::constant(1.0), a), (Scalar::constant(-1.0), b)]);
+                cx.norm([&change; 3], Tolerance::UNIT, ErrorNorm::Batch)
+            });
             self.stiffness = self.stiffness.max(&rise.over(&run));
         }
     }

@@ -1,27 +1,31 @@
-//! Trained parameters as a safetensors file, each under its name and in PyTorch's layout.
+//! A training's snapshot as a safetensors file.
+//!
+//! Each parameter is stored under its name, in PyTorch's layout. The optimiser's moments are under
+//! `first.<name>` and `second.<name>`, and the place in training is `ledger`.
 
-use odesweep_nets::{DType, Engine, Layout};
+use odesweep_nets::{DType, Engine, Layout, Tensor};
 use safetensors::SafeTensorError;
 
 use crate::data::Arrays;
+use crate::optimizer::Moments;
 use crate::parameters::{Groups, Layouts, Parameters, flat};
+use crate::training::Snapshot;
 
-pub(crate) fn save(layouts: &Layouts, parameters: &Parameters) -> Result<Vec<u8>, SafeTensorError> {
+const LEDGER: &str = "ledger";
+
+pub(crate) fn save(layouts: &Layouts, snapshot: &Snapshot) -> Result<Vec<u8>, SafeTensorError> {
     let mut arrays = Arrays::default();
-    for (layout, tensor) in layouts.both().into_iter().zip(parameters.both()) {
-        let values = tensor.to_vec();
-        for entry in layout.entries() {
-            let values = &values[entry.range.clone()];
-            match tensor.engine().dtype() {
-                DType::Float32 => arrays.insert(
-                    &entry.name,
-                    &entry.dims,
-                    &values.iter().map(|&v| v as f32).collect::<Vec<_>>(),
-                ),
-                DType::Float64 => arrays.insert(&entry.name, &entry.dims, values),
-            }
+    for ((layout, parameters), moments) in
+        layouts.both().into_iter().zip(snapshot.parameters.both()).zip(snapshot.moments.both())
+    {
+        for (prefix, tensor) in
+            [("", parameters), ("first.", &moments.first), ("second.", &moments.second)]
+        {
+            write(&mut arrays, prefix, layout, tensor);
         }
     }
+    let ledger: &[f64] = bytemuck::cast_slice(std::slice::from_ref(&snapshot.ledger));
+    arrays.insert(LEDGER, &[ledger.len()], ledger);
     arrays.to_bytes()
 }
 
@@ -29,22 +33,60 @@ pub(crate) fn load(
     layouts: &Layouts,
     engine: &Engine,
     bytes: &[u8],
-) -> Result<Parameters, SafeTensorError> {
+) -> Result<Snapshot, SafeTensorError> {
     let arrays = Arrays::from_bytes(bytes)?;
-    let group = |layout: &Layout| {
-        let mut values = Vec::with_capacity(layout.size());
-        for entry in layout.entries() {
-            match engine.dtype() {
-                DType::Float32 => {
-                    values.extend(arrays.get::<f32>(&entry.name)?.iter().map(|&v| f64::from(v)))
-                }
-                DType::Float64 => values.extend(arrays.get::<f64>(&entry.name)?),
-            }
-            if values.len() != entry.range.end {
-                return Err(SafeTensorError::TensorInvalidInfo);
-            }
-        }
-        Ok(flat(engine, values))
+    let groups = |prefix| -> Result<Parameters, SafeTensorError> {
+        Ok(Groups {
+            field: read(&arrays, prefix, &layouts.field, engine)?,
+            outer: read(&arrays, prefix, &layouts.outer, engine)?,
+        })
     };
-    Ok(Groups { field: group(&layouts.field)?, outer: group(&layouts.outer)? })
+    let (first, second) = (groups("first.")?, groups("second.")?);
+    let moments = Groups {
+        field: Moments { first: first.field, second: second.field },
+        outer: Moments { first: first.outer, second: second.outer },
+    };
+    let ledger = bytemuck::try_pod_read_unaligned(bytemuck::cast_slice(arrays.get::<f64>(LEDGER)?));
+    Ok(Snapshot {
+        parameters: groups("")?,
+        moments,
+        ledger: ledger.map_err(|_| SafeTensorError::TensorInvalidInfo)?,
+    })
+}
+
+fn write(arrays: &mut Arrays, prefix: &str, layout: &Layout, tensor: &Tensor) {
+    let all = tensor.to_vec();
+    for entry in layout.entries() {
+        let (name, values) = (format!("{prefix}{}", entry.name), &all[entry.range.clone()]);
+        match tensor.engine().dtype() {
+            DType::Float32 => arrays.insert(
+                &name,
+                &entry.dims,
+                &values.iter().map(|&v| v as f32).collect::<Vec<_>>(),
+            ),
+            DType::Float64 => arrays.insert(&name, &entry.dims, values),
+        }
+    }
+}
+
+fn read(
+    arrays: &Arrays,
+    prefix: &str,
+    layout: &Layout,
+    engine: &Engine,
+) -> Result<Tensor, SafeTensorError> {
+    let mut values = Vec::with_capacity(layout.size());
+    for entry in layout.entries() {
+        let name = format!("{prefix}{}", entry.name);
+        match engine.dtype() {
+            DType::Float32 => {
+                values.extend(arrays.get::<f32>(&name)?.iter().map(|&v| f64::from(v)))
+            }
+            DType::Float64 => values.extend(arrays.get::<f64>(&name)?),
+        }
+        if values.len() != entry.range.end {
+            return Err(SafeTensorError::TensorInvalidInfo);
+        }
+    }
+    Ok(flat(engine, values))
 }

@@ -33,6 +33,9 @@ pub enum TaskError {
     /// The GPU could not be used.
     #[error(transparent)]
     Cuda(#[from] CudaError),
+    /// The caller answered [`Next::Stop`](crate::Next::Stop).
+    #[error("the training was stopped")]
+    Stopped,
     /// The solver refused its settings or its times.
     #[error(transparent)]
     Solver(SolveError),

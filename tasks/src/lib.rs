@@ -9,6 +9,8 @@ mod data;
 mod device;
 mod error;
 mod evaluation;
+#[cfg(test)]
+mod fixtures;
 mod loss;
 mod optimizer;
 mod parameters;
@@ -20,13 +22,15 @@ mod regularizers;
 mod scores;
 mod solvers;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod trainer;
 mod training;
 
 pub use data::{DataError, prepare_data};
 pub use device::{Device, DeviceChoice, DeviceError};
 pub use error::TaskError;
-pub use trainer::{Outcome, Progress, Trained, Trainer};
+pub use trainer::{Next, Outcome, Progress, Trained, Trainer};
 
 /// Part of every training's identity. Raise it when a change alters results: the golden test says when.
 pub const NUMERICS_VERSION: u32 = 1;

@@ -22,6 +22,9 @@ pub(crate) fn learning_rate(schedule: &Schedule, initial: f64, epoch: u32, updat
 /// One update's settings.
 #[derive(Clone, Copy)]
 pub(crate) struct Update {
+    pub(crate) rule: Optimizer,
+    /// Updates before this one.
+    pub(crate) earlier: u64,
     pub(crate) rate: f64,
     /// What clipping multiplies the gradient by.
     pub(crate) scale: f64,
@@ -31,33 +34,30 @@ pub(crate) struct Update {
 
 /// What an optimiser remembers about one flat tensor.
 pub(crate) struct Moments {
-    rule: Optimizer,
-    first: Tensor,
-    second: Tensor,
-    updates: f64,
+    pub(crate) first: Tensor,
+    pub(crate) second: Tensor,
 }
 
 impl Moments {
-    pub(crate) fn new(rule: Optimizer, parameters: &Tensor) -> Self {
+    pub(crate) fn new(parameters: &Tensor) -> Self {
         let zeros = parameters.zeros_like();
-        Self { rule, first: zeros.clone(), second: zeros, updates: 0.0 }
+        Self { first: zeros.clone(), second: zeros }
     }
 
     pub(crate) fn step(
         &mut self,
         x: &mut Tensor,
         gradient: &Tensor,
-        Update { rate, scale, decay }: Update,
+        Update { rule, earlier, rate, scale, decay }: Update,
     ) {
-        self.updates += 1.0;
         let g = match (scale, decay) {
             (1.0, 0.0) => gradient.clone(),
             _ => Tensor::combine(&[(scale.into(), gradient), (decay.into(), x)]),
         };
-        let [first_bias, second_bias] = BETAS.map(|beta| 1.0 - beta.powf(self.updates));
+        let [first_bias, second_bias] = BETAS.map(|beta| 1.0 - beta.powf(earlier as f64 + 1.0));
         let (m, v, step, unbias) =
             (&self.first, &self.second, rate / first_bias, second_bias.sqrt().recip());
-        match self.rule {
+        match rule {
             Optimizer::Sgd { momentum } => {
                 [*x, self.first] = map!(|x, g, m, momentum, rate| -> [_; 2] {
                     let m = momentum * m + g;
@@ -95,10 +95,14 @@ mod tests {
     /// Three updates on `x²/2` from `[1, -2]`, at rate 0.1 with weight decay 0.01.
     fn descend(rule: Optimizer) -> Vec<f64> {
         let mut x = Engine::cpu(DType::Float64).tensor(Shape::flat(2), &[1.0, -2.0]);
-        let mut moments = Moments::new(rule, &x);
-        for _ in 0..3 {
+        let mut moments = Moments::new(&x);
+        for earlier in 0..3 {
             let gradient = x.clone();
-            moments.step(&mut x, &gradient, Update { rate: 0.1, scale: 1.0, decay: 0.01 });
+            moments.step(
+                &mut x,
+                &gradient,
+                Update { rule, earlier, rate: 0.1, scale: 1.0, decay: 0.01 },
+            );
         }
         x.to_vec()
     }

@@ -21,10 +21,6 @@ impl<T> Groups<T> {
         [&self.field, &self.outer]
     }
 
-    pub(crate) fn both_mut(&mut self) -> [&mut T; 2] {
-        [&mut self.field, &mut self.outer]
-    }
-
     pub(crate) fn map<U>(&self, mut f: impl FnMut(&T) -> U) -> Groups<U> {
         Groups { field: f(&self.field), outer: f(&self.outer) }
     }

@@ -8,6 +8,7 @@ use odesweep_sweeps::{Evaluation, Metrics, Status, Training};
 use crate::data::Arrays;
 use crate::evaluation::Evaluator;
 use crate::tasks::{self, Task};
+use crate::training::Snapshot;
 use crate::{Device, TaskError, checkpoint, training};
 
 /// News from a training under way.
@@ -22,6 +23,19 @@ pub enum Progress {
         /// One point of the curves.
         metrics: Metrics,
     },
+    /// The answer to [`Next::Save`]: a checkpoint that covers every epoch reported so far.
+    Checkpoint(Vec<u8>),
+}
+
+/// What a training should do once its batch is finished. Of two answers in one batch, the later variant holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Next {
+    /// Go on.
+    Continue,
+    /// Report a [`Progress::Checkpoint`], and go on unless the answer to that is to stop.
+    Save,
+    /// End with [`TaskError::Stopped`].
+    Stop,
 }
 
 /// How a training or an evaluation ended.
@@ -40,7 +54,7 @@ pub struct Outcome {
 pub struct Trained {
     /// How it ended.
     pub outcome: Outcome,
-    /// Its parameters as safetensors, if it succeeded.
+    /// Its last state as safetensors, if it succeeded.
     pub checkpoint: Option<Vec<u8>>,
 }
 
@@ -58,18 +72,23 @@ impl Trainer {
         Self { device, data: None }
     }
 
-    /// Trains from the start. On one kind of CPU, the same training gives the same bits.
+    /// Trains from the start, or from a checkpoint of this training or of one that differs only by fewer `epochs`.
+    /// On one kind of CPU the result has the same bits, however often it was interrupted.
     pub fn train(
         &mut self,
         training: &Training,
         data: Option<&Path>,
-        on_progress: &mut dyn FnMut(Progress),
+        resume: Option<&[u8]>,
+        on_progress: &mut dyn FnMut(Progress) -> Next,
     ) -> Result<Trained, TaskError> {
         let (task, engine) = (self.task(training, data)?, self.device.engine(&training.settings)?);
-        let mut parameters = task.layouts().initial(&engine, training.seed);
-        let outcome = training::train(&*task, training, &mut parameters, on_progress)?;
+        let mut snapshot = match resume {
+            Some(bytes) => checkpoint::load(task.layouts(), &engine, bytes)?,
+            None => Snapshot::start(&*task, &engine, training.seed),
+        };
+        let outcome = training::train(&*task, training, &mut snapshot, on_progress)?;
         let checkpoint = (outcome.status == Status::Succeeded)
-            .then(|| checkpoint::save(task.layouts(), &parameters));
+            .then(|| checkpoint::save(task.layouts(), &snapshot));
         Ok(Trained { outcome, checkpoint: checkpoint.transpose()? })
     }
 
@@ -82,7 +101,7 @@ impl Trainer {
         evaluations: &[Evaluation],
     ) -> Result<Vec<Outcome>, TaskError> {
         let (task, engine) = (self.task(training, data)?, self.device.engine(&training.settings)?);
-        let parameters = checkpoint::load(task.layouts(), &engine, checkpoint)?;
+        let parameters = checkpoint::load(task.layouts(), &engine, checkpoint)?.parameters;
         let mut evaluator = Evaluator::new(&*task, training, &parameters);
         evaluations.iter().map(|evaluation| evaluator.outcome(&evaluation.integrator)).collect()
     }

@@ -50,20 +50,18 @@ impl Selector {
         let network = Network::new("selector", &layers, batches[0].0.shape(), &mut layout)?;
         let mut parameters =
             flat(&engine, layout.draw(&mut stream(seed, Purpose::Selector, [0, 0])));
-        let mut moments = Moments::new(Optimizer::Adamax, &parameters);
+        let mut moments = Moments::new(&parameters);
 
-        for (update, (inputs, targets)) in (0..).zip((0..epochs).flat_map(|_| &batches)) {
+        for (earlier, (inputs, targets)) in (0..).zip((0..epochs).flat_map(|_| &batches)) {
             let (bound, mut gradient) = (network.bind(&parameters), parameters.zeros_like());
             let trace = bound.forward(inputs);
             let predictions = trace.output();
             let errors = map!(|predictions, targets| predictions - targets);
             let norm = (errors.dot(&errors) * targets.shape().size() as f64).sqrt();
             bound.learn(trace, &errors.scaled(1.0 / norm.max(1e-12)), &mut gradient);
-            moments.step(
-                &mut parameters,
-                &gradient,
-                Update { rate: learning_rate(&SCHEDULE, RATE, 0, update), scale: 1.0, decay: 0.0 },
-            );
+            let rate = learning_rate(&SCHEDULE, RATE, 0, earlier);
+            let update = Update { rule: Optimizer::Adamax, earlier, rate, scale: 1.0, decay: 0.0 };
+            moments.step(&mut parameters, &gradient, update);
         }
         Ok(Self { network, parameters })
     }

@@ -6,6 +6,8 @@ mod images;
 mod mnist_odenet;
 mod physionet;
 mod point_cloud;
+#[cfg(test)]
+mod tests;
 
 use std::rc::Rc;
 

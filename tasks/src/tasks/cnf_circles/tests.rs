@@ -1,17 +1,17 @@
 use odesweep_nets::{DType, Engine};
-use odesweep_sweeps::{Registry, Sweep};
 
 use super::*;
-use crate::{solvers, training};
+use crate::fixtures::training;
+use crate::training::{Snapshot, train};
+use crate::{Next, solvers};
 
 #[test]
 fn the_learned_density_integrates_to_one() {
-    let text = "{name: t, task: cnf_circles, train: {epochs: 3, batch_size: 64, learning_rate: 0.01, field.width: 16}}";
     let training =
-        Sweep::parse(text, &[], &Registry::builtin()).unwrap().trainings().next().unwrap().training;
+        training("cnf_circles", "epochs: 3, batch_size: 64, learning_rate: 0.01, field.width: 16");
     let task = Circles::new(&training.settings).unwrap();
-    let mut parameters = task.layouts.initial(&Engine::cpu(DType::Float32), 0);
-    let outcome = training::train(&task, &training, &mut parameters, &mut |_| {}).unwrap();
+    let mut snapshot = Snapshot::start(&task, &Engine::cpu(DType::Float32), 0);
+    let outcome = train(&task, &training, &mut snapshot, &mut |_| Next::Continue).unwrap();
     // The best Gaussian gives 1.68 nats, and the base density 2.7.
     assert!(outcome.metrics["train_loss"] < 1.7, "{outcome:?}");
 
@@ -21,8 +21,9 @@ fn the_learned_density_integrates_to_one() {
     let solver =
         solvers::solver(&training.settings.solver.candidates()[0], &training.settings).unwrap();
     let batch = &task.parts.batches(Part::Test, 0, 0, &training.settings)[0];
-    let (scores, _) =
-        task.run_points(&parameters, &grid, &mut Pass::evaluating(&solver, batch, 0)).unwrap();
+    let (scores, _) = task
+        .run_points(&snapshot.parameters, &grid, &mut Pass::evaluating(&solver, batch, 0))
+        .unwrap();
     let mass: f64 =
         scores.answers.iter().map(|log_density| log_density.exp() * spacing * spacing).sum();
     assert!((mass - 1.0).abs() < 2e-3, "{mass}");

@@ -1,0 +1,170 @@
+//! The loop over epochs and batches.
+
+mod ledger;
+
+use std::time::Instant;
+
+use odesweep_nets::Engine;
+use odesweep_ode::Solver;
+use odesweep_sweeps::{Metrics, Status, Training};
+
+pub(crate) use ledger::Ledger;
+use ledger::Sums;
+
+use crate::error::Stop;
+use crate::evaluation::Evaluator;
+use crate::optimizer::{Moments, Update, learning_rate};
+use crate::parameters::{Groups, Parameters};
+use crate::parts::{Batch, Part};
+use crate::pass::Pass;
+use crate::random::{Purpose, stream};
+use crate::regularizers::Regularizers;
+use crate::tasks::Task;
+use crate::{Next, Outcome, Progress, TaskError, checkpoint, policies, solvers};
+
+/// All that a training needs to go on. Its random streams derive from the position in the ledger.
+pub(crate) struct Snapshot {
+    pub(crate) parameters: Parameters,
+    pub(crate) moments: Groups<Moments>,
+    pub(crate) ledger: Ledger,
+}
+
+impl Snapshot {
+    pub(crate) fn start(task: &dyn Task, engine: &Engine, seed: u64) -> Self {
+        let parameters = task.layouts().initial(engine, seed);
+        Self { moments: parameters.map(Moments::new), parameters, ledger: Ledger::default() }
+    }
+}
+
+struct Loop<'a> {
+    task: &'a dyn Task,
+    training: &'a Training,
+    regularizers: Regularizers,
+    now: &'a mut Snapshot,
+}
+
+/// Trains from a snapshot to the last epoch.
+pub(crate) fn train(
+    task: &dyn Task,
+    training: &Training,
+    snapshot: &mut Snapshot,
+    on_progress: &mut dyn FnMut(Progress) -> Next,
+) -> Result<Outcome, TaskError> {
+    let (seed, settings) = (training.seed, &training.settings);
+    let solvers =
+        settings.solver.candidates().iter().map(|solver| solvers::solver(solver, settings));
+    let solvers: Vec<_> = solvers.collect::<Result<_, _>>()?;
+    let mut run = Loop {
+        task,
+        training,
+        regularizers: Regularizers::new(&settings.regularizer)?,
+        now: snapshot,
+    };
+
+    for epoch in run.now.ledger.epochs()..settings.epochs {
+        let batches = task.parts().batches(Part::Train, epoch, seed, settings);
+        let rng = stream(seed, Purpose::Policy, [0, epoch.into()]);
+        let choices = policies::for_training(&settings.solver, batches.len(), rng);
+        for (index, batch) in batches.iter().enumerate().skip(run.now.ledger.batches()) {
+            let rate = learning_rate(
+                &settings.schedule,
+                settings.learning_rate,
+                epoch,
+                run.now.ledger.updates(),
+            );
+            if let Err(stop) = run.step(batch, &solvers[choices[index]], rate) {
+                let reason = format!("in batch {} of epoch {}, {stop}", index + 1, epoch + 1);
+                return Ok(run.outcome(stop.status()?, Some(reason)));
+            }
+            let mut next = Next::Continue;
+            if index + 1 == batches.len() {
+                let metrics = run.close_epoch(rate, &choices)?;
+                next = on_progress(Progress::Epoch { epoch: epoch + 1, metrics });
+            }
+            let epochs = f64::from(epoch) + (index + 1) as f64 / batches.len() as f64;
+            next = next.max(on_progress(Progress::Fraction(epochs / f64::from(settings.epochs))));
+            if next == Next::Save {
+                next =
+                    on_progress(Progress::Checkpoint(checkpoint::save(task.layouts(), run.now)?));
+            }
+            if next == Next::Stop {
+                return Err(TaskError::Stopped);
+            }
+        }
+    }
+    Ok(run.outcome(Status::Succeeded, None))
+}
+
+impl Loop<'_> {
+    /// One update. Nothing changes if the loss or its gradient is not finite.
+    fn step(&mut self, batch: &Batch, solver: &Solver, rate: f64) -> Result<(), Stop> {
+        let (settings, start) = (&self.training.settings, Instant::now());
+        let Snapshot { parameters, moments, ledger } = self.now;
+        let mut pass = Pass::training(solver, batch, settings.gradient, self.regularizers);
+        let (scores, gradient) = self.task.run(parameters, batch, &mut pass)?;
+        let mut gradient = gradient.expect("a pass that trains gives a gradient");
+        let l1 = self.regularizers.add_l1(
+            &self.task.layouts().field,
+            &parameters.field,
+            &mut gradient.field,
+        );
+        if !(scores.loss + pass.tally.penalty).is_finite() {
+            return Err(Stop::NonFinite("loss"));
+        }
+        let norm = gradient.both().iter().map(|group| group.dot(group)).sum::<f64>().sqrt();
+        if !norm.is_finite() {
+            return Err(Stop::NonFinite("gradient"));
+        }
+
+        let scale = settings.clip.map_or(1.0, |clip| (clip / (norm + 1e-6)).min(1.0));
+        let update = Update {
+            rule: settings.optimizer,
+            earlier: ledger.updates(),
+            rate,
+            scale,
+            decay: self.regularizers.l2,
+        };
+        moments.field.step(&mut parameters.field, &gradient.field, update);
+        moments.outer.step(&mut parameters.outer, &gradient.outer, update);
+
+        let (tally, turned) = (pass.tally, pass.turned.unwrap_or(start));
+        ledger.add(&Sums {
+            batches: 1.0,
+            weight: scores.weight,
+            loss: scores.loss * scores.weight,
+            penalty: (tally.penalty + l1) * scores.weight,
+            nfe: [tally.nfe_forward as f64, tally.nfe_backward as f64],
+            seconds: [turned - start, turned.elapsed()].map(|time| time.as_secs_f64()),
+            reconstruction_error: tally.reconstruction_error,
+        });
+        Ok(())
+    }
+
+    /// Ends an epoch whose last update had this rate, and whose batches went to these solvers.
+    fn close_epoch(&mut self, rate: f64, choices: &[usize]) -> Result<Metrics, TaskError> {
+        let settings = &self.training.settings;
+        let mut metrics = self.now.ledger.close_epoch(settings, rate);
+        metrics.extend(policies::shares(&settings.solver, choices));
+        if settings
+            .evaluate_every
+            .is_some_and(|every| self.now.ledger.epochs().is_multiple_of(every))
+        {
+            let mut evaluator = Evaluator::new(self.task, self.training, &self.now.parameters);
+            for (name, value) in evaluator.outcome(&settings.solver)?.metrics {
+                metrics.insert(
+                    if name.starts_with("validation.") { name } else { format!("test.{name}") },
+                    value,
+                );
+            }
+        }
+        Ok(metrics)
+    }
+
+    fn outcome(&self, status: Status, reason: Option<String>) -> Outcome {
+        Outcome {
+            status,
+            reason,
+            metrics: self.now.ledger.summary(&self.training.settings, self.task.layouts().size()),
+        }
+    }
+}
