@@ -64,9 +64,9 @@ impl Control {
             cx.for_control(norm)
         };
         let (size, speed) = (norm(cx, y), norm(cx, slope));
-        if !size.value.max(&speed.value).all(f64::is_finite)
-            && !(cx.is_finite(y) && cx.is_finite(slope))
-        {
+        // A norm can also overflow on finite values, which is for the step-size check to report.
+        let overflowed = !size.value.max(&speed.value).all(f64::is_finite);
+        if overflowed && !(cx.is_finite(y) && cx.is_finite(slope)) {
             return None;
         }
         let mut probe = size.zip(&speed, |size, speed| match size < 1e-5 || speed < 1e-5 {

@@ -31,14 +31,16 @@ pub(crate) enum Interruption {
     Fault(TaskError),
 }
 
+/// A part, a batch of it, a place in [`Evaluator::solvers`] and a draw of the noise.
+type RunKey = (Part, usize, usize, usize);
+
 pub(crate) struct Evaluator<'a> {
     pub(crate) task: &'a dyn Task,
     pub(crate) training: &'a Training,
     parameters: &'a Parameters,
     batches: [Vec<Batch>; 3],
     solvers: Vec<Solver>,
-    /// By part, batch, place in `solvers` and draw of the noise.
-    runs: HashMap<(Part, usize, usize, usize), Result<Rc<Run>, Stop>>,
+    runs: HashMap<RunKey, Result<Rc<Run>, Stop>>,
     pub(crate) selectors: Vec<(Dise, Rc<Selector>)>,
 }
 

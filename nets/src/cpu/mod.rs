@@ -5,6 +5,12 @@
 //! vectors: no width, stride or border needs a shuffle or a mask. The channels of one pixel of one
 //! tile are contiguous, and are called a *panel*. Lanes past the end of the batch are kept at zero.
 
+#![expect(
+    clippy::needless_range_loop,
+    clippy::manual_memcpy,
+    reason = "loops over a constant range unroll into registers; iterators and whole copies may not"
+)]
+
 mod buffer;
 mod conv;
 mod group_norm;

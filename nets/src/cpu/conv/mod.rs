@@ -1,10 +1,5 @@
 //! Dense layers and convolutions, forward and backward.
 
-#![expect(
-    clippy::needless_range_loop,
-    reason = "loops over a constant range unroll into registers; iterators may not"
-)]
-
 mod correlate;
 mod direct;
 mod finish;

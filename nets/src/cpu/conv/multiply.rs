@@ -184,7 +184,11 @@ impl<T: Real> Matrix<T> {
             }
         }
         for p in 0..P {
-            out[sites[p].1 * self.rows + first_row..][..R].copy_from_slice(&sums[p]);
+            // Copying the array whole would make the compiler keep the sums in memory too.
+            let panel = &mut out[sites[p].1 * self.rows + first_row..][..R];
+            for row in 0..R {
+                panel[row] = sums[p][row];
+            }
         }
     }
 }
