@@ -32,17 +32,20 @@ fn size_class(lines: usize) -> (usize, usize) {
 pub(crate) struct Buffer {
     lines: Box<[Line]>,
     bytes: usize,
+    class: usize,
     pool: Rc<Pool>,
 }
 
 impl Buffer {
     /// A buffer that holds whatever its last user left.
+    #[inline]
     pub(super) fn new(pool: &Rc<Pool>, bytes: usize) -> Self {
         let (class, size) = size_class(bytes.div_ceil(size_of::<Line>()) + SLACK);
         let reused = pool.0.borrow_mut().get_mut(class).and_then(Vec::pop);
         Self {
             lines: reused.unwrap_or_else(|| bytemuck::zeroed_slice_box(size)),
             bytes,
+            class,
             pool: pool.clone(),
         }
     }
@@ -83,8 +86,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        let (class, _) = size_class(self.lines.len());
-        let mut classes = self.pool.0.borrow_mut();
+        let (class, mut classes) = (self.class, self.pool.0.borrow_mut());
         if classes.len() <= class {
             classes.resize_with(class + 1, Vec::new);
         }

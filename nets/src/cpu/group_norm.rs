@@ -2,6 +2,7 @@
 
 use fearless_simd::Simd;
 
+use super::activate::activate;
 use super::wide::{Real, Wide};
 use super::{Cpu, produce};
 use crate::group_norm::{EPSILON, GroupNorm, Statistics};
@@ -39,9 +40,10 @@ pub(super) fn forward<T: Real>(
             }
             for (x, out) in x.chunks_exact(shape.channels).zip(out.chunks_exact_mut(shape.channels))
             {
-                for ((&x, out), &[mean, factor, shift]) in x.iter().zip(out).zip(&*columns) {
-                    *out = then.apply((x - mean).mul_add(factor, shift));
+                for ((&x, out), &[mean, factor, shift]) in x.iter().zip(&mut *out).zip(&*columns) {
+                    *out = (x - mean).mul_add(factor, shift);
                 }
+                activate(simd, then, out);
             }
         }
         for statistic in [&mut means, &mut inverses] {

@@ -11,6 +11,7 @@
     reason = "loops over a constant range unroll into registers; iterators and whole copies may not"
 )]
 
+mod activate;
 mod buffer;
 mod conv;
 mod group_norm;
@@ -149,7 +150,7 @@ impl Tensor {
 fn clear_spare_lanes<S: Simd, T: Real>(simd: S, shape: Shape, vectors: &mut [Wide<S, T>]) {
     let used = shape.batch % Wide::<S, T>::LANES;
     if used != 0 {
-        let is_used = Wide::from_fn(simd, |lane| f64::from(lane < used));
+        let is_used = Wide::first_lanes(simd, used);
         let last_tile = vectors.len() - shape.features();
         for vector in &mut vectors[last_tile..] {
             *vector = is_used.if_positive(*vector, Wide::zero(simd));

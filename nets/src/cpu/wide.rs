@@ -1,4 +1,4 @@
-//! One SIMD register of floats, and the functions on it.
+//! SIMD registers of floats, and the functions on them.
 //!
 //! Everything here is `#[inline(always)]`: only then is it compiled for its caller's instruction set.
 
@@ -50,6 +50,14 @@ impl Real for f64 {
 /// `ln 2` in two parts. The first has so few bits that its product with an exponent is exact.
 const LN_2: [f64; 2] = [0.693_359_375, -2.121_944_400_546_905_8e-4];
 
+/// A minimax fit of `tanh(x) / x` in `x²`, in half the instructions of the exponential. In float32 it is
+/// within 3.3e-7 relatively, and reaches 1 at the limit.
+const TANH_NUMERATOR: [f64; 5] =
+    [1.0, 1.341_585_96e-1, 3.537_078_85e-3, 2.129_938_91e-5, 1.433_303_17e-8];
+const TANH_DENOMINATOR: [f64; 5] =
+    [1.0, 4.674_918_65e-1, 2.603_449_3e-2, 3.353_772_92e-4, 8.171_891_18e-7];
+const TANH_LIMIT: f64 = 8.117_102;
+
 const INVERSE_FACTORIALS: [f64; 14] = {
     let (mut values, mut n) = ([1.0; 14], 2);
     while n < values.len() {
@@ -59,9 +67,21 @@ const INVERSE_FACTORIALS: [f64; 14] = {
     values
 };
 
+/// `N` registers. A long formula runs faster on several at once, since each of its steps waits for the one before.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(crate) struct Wide<S: Simd, T: Real>(T::Native<S>);
+pub(crate) struct Wide<S: Simd, T: Real, const N: usize = 1>([T::Native<S>; N]);
+
+/// The registers that `$register` gives for each `$i`. A closure would not inherit the instruction set.
+macro_rules! each {
+    ($like:expr, |$i:ident| $register:expr) => {{
+        let mut result = $like;
+        for $i in 0..N {
+            result.0[$i] = $register;
+        }
+        result
+    }};
+}
 
 impl<S: Simd, T: Real> Wide<S, T> {
     pub(super) const LANES: usize = <T::Native<S>>::LEN;
@@ -70,7 +90,7 @@ impl<S: Simd, T: Real> Wide<S, T> {
 
     #[inline(always)]
     pub(super) fn splat(simd: S, value: T) -> Self {
-        Self(SimdBase::splat(simd, value))
+        Self([SimdBase::splat(simd, value)])
     }
 
     #[inline(always)]
@@ -78,10 +98,16 @@ impl<S: Simd, T: Real> Wide<S, T> {
         Self::splat(simd, T::default())
     }
 
+    /// Positive in the first `count` lanes alone.
     #[inline(always)]
-    pub(super) fn from_fn(simd: S, lane: impl Fn(usize) -> f64) -> Self {
+    pub(super) fn first_lanes(simd: S, count: usize) -> Self {
+        Self::splat(simd, T::of(count as f64)) - Self::from_fn(simd, |lane| lane as f64)
+    }
+
+    #[inline(always)]
+    fn from_fn(simd: S, lane: impl Fn(usize) -> f64) -> Self {
         let mut vector = Self::zero(simd);
-        for (index, value) in vector.0.as_mut_slice().iter_mut().enumerate() {
+        for (index, value) in vector.0[0].as_mut_slice().iter_mut().enumerate() {
             *value = T::of(lane(index));
         }
         vector
@@ -100,78 +126,95 @@ impl<S: Simd, T: Real> Wide<S, T> {
 
     #[inline(always)]
     pub(super) fn lanes(&self) -> &[T] {
-        self.0.as_slice()
-    }
-
-    /// `self * factor + addend`, fused where the CPU can.
-    #[inline(always)]
-    pub(super) fn mul_add(self, factor: Self, addend: Self) -> Self {
-        Self(self.0.mul_add(factor.0, addend.0))
+        self.0[0].as_slice()
     }
 
     #[inline(always)]
     pub(super) fn sum(self) -> T {
-        self.0.reduce_sum()
+        self.0[0].reduce_sum()
     }
 
     /// The sums of neighbouring lanes: those of `self`, then those of `other`.
     #[inline(always)]
     pub(super) fn pair_sums(self, other: Self) -> Self {
-        Self(self.0.unzip_low(other.0) + self.0.unzip_high(other.0))
+        let ([a], [b]) = (self.0, other.0);
+        Self([a.unzip_low(b) + a.unzip_high(b)])
+    }
+}
+
+impl<S: Simd, T: Real, const N: usize> Wide<S, T, N> {
+    #[inline(always)]
+    pub(super) fn join(parts: &[Wide<S, T>; N]) -> Self {
+        each!(Self([parts[0].0[0]; N]), |i| parts[i].0[0])
     }
 
     #[inline(always)]
-    fn at_most(self, limit: f64) -> Self {
-        let limit = self.constant(limit);
-        Self(self.0.simd_gt(limit.0).select(limit.0, self.0))
+    pub(super) fn store(self, parts: &mut [Wide<S, T>; N]) {
+        for i in 0..N {
+            parts[i] = Wide([self.0[i]]);
+        }
     }
 
+    /// `self * factor + addend`, fused where the CPU can.
     #[inline(always)]
-    fn at_least(self, limit: f64) -> Self {
-        let limit = self.constant(limit);
-        Self(self.0.simd_lt(limit.0).select(limit.0, self.0))
+    pub(super) fn mul_add(self, factor: Self, addend: Self) -> Self {
+        each!(self, |i| self.0[i].mul_add(factor.0[i], addend.0[i]))
+    }
+
+    /// A NaN is kept: Arm's minimum and maximum keep any, and x86's keep their second operand.
+    #[inline(always)]
+    fn clamp(self, limit: f64) -> Self {
+        let [low, high] = [self.constant(-limit).0[0], self.constant(limit).0[0]];
+        each!(self, |i| low.max(high.min(self.0[i])))
+    }
+
+    /// The polynomial with these coefficients, lowest power first.
+    #[inline(always)]
+    fn polynomial(self, coefficients: &[f64]) -> Self {
+        let (&highest, lower) = coefficients.split_last().expect("a polynomial has a coefficient");
+        let mut value = self.constant(highest);
+        for &coefficient in lower.iter().rev() {
+            value = value.mul_add(self, self.constant(coefficient));
+        }
+        value
     }
 
     /// `(2^n, e^r - 1)`, where `self = n ln(2) + r`. Arguments are clamped to keep `2^n` normal.
     #[inline(always)]
     fn exp_parts(self) -> (Self, Self) {
-        let limit = (T::EXPONENT_BIAS - 2.0) / LOG2_E;
-        let x = self.at_most(limit).at_least(-limit);
+        let x = self.clamp((T::EXPONENT_BIAS - 2.0) / LOG2_E);
         // Adding this rounds to an integer, and leaves the biased exponent in the lowest bits.
         let rounder = self.constant(1.5 * (1_u64 << T::MANTISSA_BITS) as f64 + T::EXPONENT_BIAS);
         let rounded = x.mul_add(self.constant(LOG2_E), rounder);
         let n = rounded - rounder;
         let r = n.mul_add(self.constant(-LN_2[1]), n.mul_add(self.constant(-LN_2[0]), x));
-        let mut series = self.constant(INVERSE_FACTORIALS[T::EXP_TERMS]);
-        for &coefficient in INVERSE_FACTORIALS[2..T::EXP_TERMS].iter().rev() {
-            series = series.mul_add(r, self.constant(coefficient));
-        }
+        let series = r.polynomial(&INVERSE_FACTORIALS[2..=T::EXP_TERMS]);
         (
-            Self(SimdFloat::from_bits(rounded.0.to_bits() << T::MANTISSA_BITS)),
+            each!(self, |i| SimdFloat::from_bits(rounded.0[i].to_bits() << T::MANTISSA_BITS)),
             series.mul_add(r * r, r),
         )
     }
 }
 
-impl<S: Simd, T: Real> Math for Wide<S, T> {
+impl<S: Simd, T: Real, const N: usize> Math for Wide<S, T, N> {
     #[inline(always)]
     fn constant(self, value: f64) -> Self {
-        Self::splat(self.0.token(), T::of(value))
+        Self([SimdBase::splat(self.0[0].token(), T::of(value)); N])
     }
 
     #[inline(always)]
     fn if_positive(self, then: Self, otherwise: Self) -> Self {
-        Self(self.0.simd_gt(T::default()).select(then.0, otherwise.0))
+        each!(self, |i| self.0[i].simd_gt(T::default()).select(then.0[i], otherwise.0[i]))
     }
 
     #[inline(always)]
     fn abs(self) -> Self {
-        Self(self.0.abs())
+        each!(self, |i| self.0[i].abs())
     }
 
     #[inline(always)]
     fn sqrt(self) -> Self {
-        Self(self.0.sqrt())
+        each!(self, |i| self.0[i].sqrt())
     }
 
     #[inline(always)]
@@ -188,6 +231,10 @@ impl<S: Simd, T: Real> Math for Wide<S, T> {
 
     #[inline(always)]
     fn tanh(self) -> Self {
+        if T::MANTISSA_BITS == f32::MANTISSA_BITS {
+            let x = self.clamp(TANH_LIMIT);
+            return x * (x * x).polynomial(&TANH_NUMERATOR) / (x * x).polynomial(&TANH_DENOMINATOR);
+        }
         let growth = (self + self).exp_m1();
         growth / (growth + 2.0)
     }
@@ -201,22 +248,22 @@ impl<S: Simd, T: Real> Math for Wide<S, T> {
         for term in (0..T::ATANH_TERMS).rev() {
             series = series.mul_add(s * s, self.constant(2.0 / (2 * term + 1) as f64));
         }
-        series.mul_add(s, self.at_least(0.0))
+        series.mul_add(s, self.max(self.constant(0.0)))
     }
 }
 
 macro_rules! operators {
     ($($name:ident::$method:ident),*) => {$(
-        impl<S: Simd, T: Real> $name for Wide<S, T> {
+        impl<S: Simd, T: Real, const N: usize> $name for Wide<S, T, N> {
             type Output = Self;
 
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                Self(self.0.$method(other.0))
+                each!(self, |i| self.0[i].$method(other.0[i]))
             }
         }
 
-        impl<S: Simd, T: Real> $name<f64> for Wide<S, T> {
+        impl<S: Simd, T: Real, const N: usize> $name<f64> for Wide<S, T, N> {
             type Output = Self;
 
             #[inline(always)]
@@ -228,11 +275,11 @@ macro_rules! operators {
 }
 operators!(Add::add, Sub::sub, Mul::mul, Div::div);
 
-impl<S: Simd, T: Real> Neg for Wide<S, T> {
+impl<S: Simd, T: Real, const N: usize> Neg for Wide<S, T, N> {
     type Output = Self;
 
     #[inline(always)]
     fn neg(self) -> Self {
-        Self(-self.0)
+        each!(self, |i| -self.0[i])
     }
 }

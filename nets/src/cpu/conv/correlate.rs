@@ -18,6 +18,12 @@ pub(super) struct Panels<'a, S: Simd, T: Real> {
     pub(super) stride: usize,
 }
 
+impl<S: Simd, T: Real> Panels<'_, S, T> {
+    fn holds(&self, count: usize, channels: usize) -> bool {
+        (count - 1) * self.stride + channels <= self.vectors.len()
+    }
+}
+
 /// A stride for panels of this many channels that spreads them over the cache's sets.
 pub(super) fn odd_stride(channels: usize) -> usize {
     channels | 1
@@ -71,6 +77,7 @@ impl Sums {
     }
 
     #[inline(always)]
+    #[expect(unsafe_code)]
     fn add_blocks<S: Simd, T: Real, const N: usize>(
         &mut self,
         simd: S,
@@ -82,14 +89,25 @@ impl Sums {
         let (height, lanes) = (N / SIDE, Wide::<S, T>::LANES);
         let (rows, columns, start) =
             (self.rows.next_multiple_of(SIDE), self.columns, matrix * self.size() / lanes);
+        assert!(
+            count > 0
+                && left.holds(count, rows)
+                && right.holds(count, columns.next_multiple_of(SIDE))
+        );
         let mut blocks =
             self.buffer.vectors_mut::<S, T>(simd)[start..].chunks_exact_mut((N / lanes).max(1));
         for column in (0..columns).step_by(SIDE) {
             for (row, block) in (0..rows).step_by(height).zip(&mut blocks) {
                 let mut sums = [Wide::zero(simd); N];
                 for panel in 0..count {
-                    let lefts = &left.vectors[panel * left.stride + row..][..height];
-                    let rights = &right.vectors[panel * right.stride + column..][..SIDE];
+                    let (l, r) = (panel * left.stride + row, panel * right.stride + column);
+                    // SAFETY: the assertion above covers the last block of the last panel.
+                    let (lefts, rights) = unsafe {
+                        (
+                            left.vectors.get_unchecked(l..l + height),
+                            right.vectors.get_unchecked(r..r + SIDE),
+                        )
+                    };
                     for i in 0..N {
                         sums[i] = lefts[i / SIDE].mul_add(rights[i % SIDE], sums[i]);
                     }

@@ -1,20 +1,17 @@
 //! Convolution tap by tap.
 
 use fearless_simd::Simd;
-use smallvec::{SmallVec, smallvec};
 
 use super::correlate::{CHUNK, Panels, Sums, odd_stride};
 use super::finish::Finish;
-use super::multiply::{MOST_PANELS, Matrix, panels};
+use super::multiply::{MOST_PANELS, Matrix, Product, panels};
 use super::stencil::Stencil;
 use crate::Tensor;
 use crate::convolution::Convolution;
 use crate::cpu::Cpu;
 use crate::cpu::wide::{Real, Wide};
 
-/// Sites wait until enough of them share a pattern to fill the registers.
-type Waiting = SmallVec<[(usize, usize); MOST_PANELS]>;
-
+#[inline(always)]
 pub(super) fn convolve<S: Simd, T: Real>(
     simd: S,
     matrix: &Matrix<T>,
@@ -23,24 +20,43 @@ pub(super) fn convolve<S: Simd, T: Real>(
     finish: &Finish<T>,
     out: &mut [Wide<S, T>],
 ) {
-    let (source, pixels) = (x.vectors(simd), stencil.pixels.len());
-    let mut run = |pattern: usize, sites: &mut Waiting| {
-        matrix.multiply(simd, &stencil.patterns[pattern], sites, source, out);
-        for (_, site) in sites.drain(..) {
-            finish.apply(simd, site, pattern, &mut out[site * matrix.rows..][..matrix.rows]);
+    let (source, bias, most) = (x.vectors(simd), finish.bias(), panels::<S, T>());
+    let product = |pattern: usize| Product { simd, taps: &stencil.patterns[pattern], source, bias };
+    let tiles = x.shape().batch.div_ceil(Wide::<S, T>::LANES);
+    let mut sites = (0..tiles).flat_map(|tile| {
+        stencil
+            .pixels
+            .iter()
+            .map(move |pixel| (tile * x.shape().pixels() + pixel.origin, pixel.pattern))
+    });
+    let count = tiles * stencil.pixels.len();
+
+    if stencil.patterns.len() == 1 {
+        for start in (0..count).step_by(most) {
+            let (group, mut pairs) = (start..count.min(start + most), [(0, 0); MOST_PANELS]);
+            for ((pair, to), (from, _)) in pairs.iter_mut().zip(group.clone()).zip(&mut sites) {
+                *pair = (from, to);
+            }
+            matrix.multiply(&product(0), &pairs[..group.len()], out);
+            finish.apply(simd, group, 0, matrix.rows, out);
         }
-    };
-    let mut waiting: SmallVec<[Waiting; 1]> = smallvec![Waiting::new(); stencil.patterns.len()];
-    for tile in 0..x.shape().batch.div_ceil(Wide::<S, T>::LANES) {
-        for (index, pixel) in stencil.pixels.iter().enumerate() {
-            let sites = &mut waiting[pixel.pattern];
-            sites.push((tile * x.shape().pixels() + pixel.origin, tile * pixels + index));
-            if sites.len() == panels::<S, T>() {
-                run(pixel.pattern, sites);
+        return;
+    }
+
+    // Sites wait until enough of them share a pattern to fill the registers.
+    let mut waiting = vec![Vec::with_capacity(most); stencil.patterns.len()];
+    let ends = (0..waiting.len()).map(|pattern| (None, pattern));
+    for (site, pattern) in
+        sites.zip(0..).map(|((from, pattern), to)| (Some((from, to)), pattern)).chain(ends)
+    {
+        waiting[pattern].extend(site);
+        if site.is_none() || waiting[pattern].len() == most {
+            matrix.multiply(&product(pattern), &waiting[pattern], out);
+            for (_, to) in waiting[pattern].drain(..) {
+                finish.apply(simd, to..to + 1, pattern, matrix.rows, out);
             }
         }
     }
-    waiting.iter_mut().enumerate().for_each(|(pattern, sites)| run(pattern, sites));
 }
 
 pub(super) fn add_weight_gradient<S: Simd, T: Real>(

@@ -1,7 +1,10 @@
-//! What happens to a panel of products while it is still in cache.
+//! What turns a convolution's products into its result.
+
+use std::ops::Range;
 
 use fearless_simd::Simd;
 
+use crate::cpu::activate::{activate, times_slope};
 use crate::cpu::wide::{Real, Wide};
 use crate::{Activation, Tensor};
 
@@ -20,62 +23,48 @@ pub(super) enum Finish<'a, T> {
     Slope(Activation, &'a Tensor),
 }
 
-/// Runs `$body` with `$activation` as a constant where it is a common one, so that the loop has no branch.
-macro_rules! specialise {
-    ($activation:ident, $body:expr) => {
-        specialise!($activation, $body, Identity, Relu, Tanh, Elu)
-    };
-    ($activation:ident, $body:expr, $($common:ident),*) => {
-        match $activation {
-            $($crate::Activation::$common => {
-                let $activation = $crate::Activation::$common;
-                $body
-            })*
-            _ => $body,
-        }
-    };
-}
-
 impl<T: Real> Finish<'_, T> {
-    /// Finishes the panel of a site, which is a pixel of a tile.
-    #[inline(never)]
+    /// What each channel's sum should start from, if anything. [`Finish::apply`] leaves this out.
+    pub(super) fn bias(&self) -> Option<&[T]> {
+        match self {
+            Self::Affine { bias, .. } => Some(bias),
+            Self::Slope(..) => None,
+        }
+    }
+
+    /// Finishes the panels of neighbouring sites that share a pattern. A site is a pixel of a tile.
+    #[inline(always)]
     pub(super) fn apply<S: Simd>(
         &self,
         simd: S,
-        site: usize,
+        sites: Range<usize>,
         pattern: usize,
-        panel: &mut [Wide<S, T>],
+        channels: usize,
+        out: &mut [Wide<S, T>],
     ) {
-        simd.vectorize(
-            #[inline(always)]
-            || match *self {
-                Self::Affine { bias, planes, times, pixels, then } => {
-                    if !planes.is_empty() {
+        let range = sites.start * channels..sites.end * channels;
+        match *self {
+            Self::Affine { planes, times, pixels, then, .. } => {
+                if !planes.is_empty() {
+                    for site in sites {
                         let t = Wide::of_samples(
                             simd,
                             times,
                             if times.len() == 1 { 0 } else { site / pixels },
                         );
-                        for (value, &plane) in panel.iter_mut().zip(&planes[pattern * bias.len()..])
+                        for (value, &plane) in out[site * channels..][..channels]
+                            .iter_mut()
+                            .zip(&planes[pattern * channels..])
                         {
                             *value = t.mul_add(Wide::splat(simd, plane), *value);
                         }
                     }
-                    specialise!(then, {
-                        for (value, &bias) in panel.iter_mut().zip(bias) {
-                            *value = then.apply(*value + Wide::splat(simd, bias));
-                        }
-                    });
                 }
-                Self::Slope(activation, values) => {
-                    let values = &values.vectors(simd)[site * panel.len()..];
-                    specialise!(activation, {
-                        for (product, &y) in panel.iter_mut().zip(values) {
-                            *product = activation.times_slope(y, *product);
-                        }
-                    });
-                }
-            },
-        );
+                activate(simd, then, &mut out[range]);
+            }
+            Self::Slope(activation, values) => {
+                times_slope(simd, activation, &values.vectors(simd)[range.clone()], &mut out[range])
+            }
+        }
     }
 }

@@ -1,7 +1,5 @@
 //! The product of a weight matrix with a few panels at once, accumulated in registers.
 
-use std::ops::Range;
-
 use fearless_simd::Simd;
 
 use super::stencil::Tap;
@@ -19,18 +17,27 @@ pub(super) const fn panels<S: Simd, T: Real>() -> usize {
 /// Weights in the order that the kernel reads them: `[block of rows, tap, column, row]`.
 pub(super) struct Matrix<T> {
     values: Vec<T>,
+    blocks: Vec<(usize, usize)>,
     pub(super) rows: usize,
     pub(super) columns: usize,
     taps: usize,
 }
 
-/// Splits rows into blocks of nearly equal height, since a very low block would leave the multipliers idle.
-#[inline(always)]
-fn blocks(rows: usize) -> impl Iterator<Item = Range<usize>> {
+/// What the sites of one call share: each gets the bias, plus each tap's weights times the panel at its offset.
+pub(super) struct Product<'a, S: Simd, T: Real> {
+    pub(super) simd: S,
+    pub(super) taps: &'a [Tap],
+    pub(super) source: &'a [Wide<S, T>],
+    pub(super) bias: Option<&'a [T]>,
+}
+
+/// The first row and the height of each block. Heights are nearly equal, since a very low block would leave the multipliers idle.
+fn blocks(rows: usize) -> Vec<(usize, usize)> {
     let count = rows.div_ceil(MOST_ROWS);
     let (height, taller) = (rows / count, rows % count);
-    let start = move |block: usize| block * height + block.min(taller);
-    (0..count).map(move |block| start(block)..start(block + 1))
+    (0..count)
+        .map(|block| (block * height + block.min(taller), height + usize::from(block < taller)))
+        .collect()
 }
 
 impl<T: Real> Matrix<T> {
@@ -40,15 +47,19 @@ impl<T: Real> Matrix<T> {
         taps: usize,
         weight: impl Fn(usize, usize, usize) -> T,
     ) -> Self {
-        let mut values = Vec::with_capacity(rows * columns * taps);
-        for block in blocks(rows) {
+        let (mut values, blocks) = (vec![T::default(); rows * columns * taps], blocks(rows));
+        for &(first, height) in &blocks {
             for tap in 0..taps {
-                for column in 0..columns {
-                    values.extend(block.clone().map(|row| weight(row, column, tap)));
+                let block =
+                    &mut values[(first * taps + tap * height) * columns..][..height * columns];
+                for row in 0..height {
+                    for column in 0..columns {
+                        block[column * height + row] = weight(first + row, column, tap);
+                    }
                 }
             }
         }
-        Self { values, rows, columns, taps }
+        Self { values, blocks, rows, columns, taps }
     }
 
     /// The weighted sum of matrices of one size.
@@ -61,28 +72,29 @@ impl<T: Real> Matrix<T> {
                 .zip(&term.values)
                 .for_each(|(sum, &value)| *sum += weight * value.into());
         }
-        Self { values: sums.into_iter().map(T::of).collect(), ..terms[0] }
+        Self {
+            values: sums.into_iter().map(T::of).collect(),
+            blocks: terms[0].blocks.clone(),
+            ..terms[0]
+        }
     }
 
-    /// For each `(from, to)` of `sites`, sets panel `to` of `out` to the sum over the taps of the tap's
-    /// weights times panel `from + offset` of `source`.
+    /// For each `(from, to)` of `sites`, sets panel `to` of `out` to the product of the panels around `from`.
     pub(super) fn multiply<S: Simd>(
         &self,
-        simd: S,
-        taps: &[Tap],
+        product: &Product<S, T>,
         sites: &[(usize, usize)],
-        source: &[Wide<S, T>],
         out: &mut [Wide<S, T>],
     ) {
         match *sites {
             [] => {}
-            [a] => self.multiply_panels(simd, taps, [a], source, out),
-            [a, b] => self.multiply_panels(simd, taps, [a, b], source, out),
+            [a] => self.multiply_panels(product, [a], out),
+            [a, b] => self.multiply_panels(product, [a, b], out),
             [a, b, c] if const { panels::<S, T>() > 2 } => {
-                self.multiply_panels(simd, taps, [a, b, c], source, out)
+                self.multiply_panels(product, [a, b, c], out)
             }
             [a, b, c, d] if const { panels::<S, T>() > 3 } => {
-                self.multiply_panels(simd, taps, [a, b, c, d], source, out)
+                self.multiply_panels(product, [a, b, c, d], out)
             }
             _ => unreachable!("more panels than the registers hold"),
         }
@@ -90,65 +102,21 @@ impl<T: Real> Matrix<T> {
 
     fn multiply_panels<S: Simd, const P: usize>(
         &self,
-        simd: S,
-        taps: &[Tap],
+        product: &Product<S, T>,
         sites: [(usize, usize); P],
-        source: &[Wide<S, T>],
         out: &mut [Wide<S, T>],
     ) {
-        simd.vectorize(
+        product.simd.vectorize(
             #[inline(always)]
             || {
-                for block in blocks(self.rows) {
-                    match block.len() {
-                        1 => self.multiply_block::<S, P, 1>(
-                            simd,
-                            block.start,
-                            taps,
-                            sites,
-                            source,
-                            out,
-                        ),
-                        2 => self.multiply_block::<S, P, 2>(
-                            simd,
-                            block.start,
-                            taps,
-                            sites,
-                            source,
-                            out,
-                        ),
-                        3 => self.multiply_block::<S, P, 3>(
-                            simd,
-                            block.start,
-                            taps,
-                            sites,
-                            source,
-                            out,
-                        ),
-                        4 => self.multiply_block::<S, P, 4>(
-                            simd,
-                            block.start,
-                            taps,
-                            sites,
-                            source,
-                            out,
-                        ),
-                        5 => self.multiply_block::<S, P, 5>(
-                            simd,
-                            block.start,
-                            taps,
-                            sites,
-                            source,
-                            out,
-                        ),
-                        _ => self.multiply_block::<S, P, MOST_ROWS>(
-                            simd,
-                            block.start,
-                            taps,
-                            sites,
-                            source,
-                            out,
-                        ),
+                for &(first, height) in &self.blocks {
+                    match height {
+                        1 => self.block::<S, P, 1>(product, first, sites, out),
+                        2 => self.block::<S, P, 2>(product, first, sites, out),
+                        3 => self.block::<S, P, 3>(product, first, sites, out),
+                        4 => self.block::<S, P, 4>(product, first, sites, out),
+                        5 => self.block::<S, P, 5>(product, first, sites, out),
+                        _ => self.block::<S, P, MOST_ROWS>(product, first, sites, out),
                     }
                 }
             },
@@ -156,20 +124,26 @@ impl<T: Real> Matrix<T> {
     }
 
     #[inline(always)]
-    fn multiply_block<S: Simd, const P: usize, const R: usize>(
+    fn block<S: Simd, const P: usize, const R: usize>(
         &self,
-        simd: S,
+        &Product { simd, taps, source, bias }: &Product<S, T>,
         first_row: usize,
-        taps: &[Tap],
         sites: [(usize, usize); P],
-        source: &[Wide<S, T>],
         out: &mut [Wide<S, T>],
     ) {
         let columns = self.columns;
-        let block = self.values[first_row * self.taps * columns..].as_chunks::<R>().0;
+        let zeros = [T::default(); R];
+        let bias = &bias.map_or(&zeros[..], |bias| &bias[first_row..])[..R];
         let mut sums = [[Wide::zero(simd); R]; P];
+        for row in 0..R {
+            for p in 0..P {
+                sums[p][row] = Wide::splat(simd, bias[row]);
+            }
+        }
         for tap in taps {
-            let weights = &block[tap.index * columns..][..columns];
+            let weights =
+                &self.values[(first_row * self.taps + tap.index * R) * columns..][..columns * R];
+            let weights = &weights.as_chunks::<R>().0[..columns];
             let mut panels = [source; P];
             for p in 0..P {
                 panels[p] = &source[(sites[p].0 + tap.offset) * columns..][..columns];

@@ -8,7 +8,7 @@ use fearless_simd::Simd;
 
 use super::correlate::{CHUNK, Panels, Sums, odd_stride};
 use super::finish::Finish;
-use super::multiply::{MOST_PANELS, Matrix, panels};
+use super::multiply::{MOST_PANELS, Matrix, Product, panels};
 use super::stencil::{Stencil, Tap};
 use super::transform::{Transforms, transform, transposed};
 use crate::convolution::Convolution;
@@ -130,24 +130,33 @@ pub(super) fn convolve<S: Simd, T: Real, const M: usize, const N: usize>(
         }
         for (position, matrix) in matrices.iter().enumerate() {
             let (products, transformed) = scratch[position * slot..].split_at_mut(slot);
-            matrix.multiply(
+            let product = Product {
                 simd,
-                &[Tap { index: 0, offset: 0 }],
-                &sites[..patches.len()],
-                transformed,
-                products,
-            );
+                taps: &[Tap { index: 0, offset: 0 }],
+                source: transformed,
+                bias: None,
+            };
+            matrix.multiply(&product, &sites[..patches.len()], products);
         }
         for (index, patch) in patches.iter().enumerate() {
             let (products, sites) = (&scratch[index * outputs..], patch.sites::<M>(shape, 0));
             simd.vectorize(
                 #[inline(always)]
-                || scatter::<S, T, M, N>(simd, (products, slot), &sites, outputs, out),
+                || {
+                    scatter::<S, T, M, N>(
+                        simd,
+                        (products, slot),
+                        &sites,
+                        outputs,
+                        finish.bias(),
+                        out,
+                    );
+                    for site in sites.into_iter().flatten().flatten() {
+                        let pattern = stencil.pixels[site - patch.tile * shape.pixels()].pattern;
+                        finish.apply(simd, site..site + 1, pattern, outputs, out);
+                    }
+                },
             );
-            for site in sites.into_iter().flatten().flatten() {
-                let pattern = stencil.pixels[site - patch.tile * shape.pixels()].pattern;
-                finish.apply(simd, site, pattern, &mut out[site * outputs..][..outputs]);
-            }
         }
     }
 }
@@ -159,9 +168,11 @@ fn scatter<S: Simd, T: Real, const M: usize, const N: usize>(
     (products, stride): (&[Wide<S, T>], usize),
     sites: &[[Option<usize>; M]; M],
     channels: usize,
+    bias: Option<&[T]>,
     out: &mut [Wide<S, T>],
 ) {
     for channel in 0..channels {
+        let bias = Wide::splat(simd, bias.map_or(T::default(), |bias| bias[channel]));
         let mut square = [[Wide::zero(simd); N]; N];
         for row in 0..N {
             for column in 0..N {
@@ -172,7 +183,7 @@ fn scatter<S: Simd, T: Real, const M: usize, const N: usize>(
         for row in 0..M {
             for column in 0..M {
                 if let Some(site) = sites[row][column] {
-                    out[site * channels + channel] = square[row][column];
+                    out[site * channels + channel] = square[row][column] + bias;
                 }
             }
         }
