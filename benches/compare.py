@@ -1,7 +1,7 @@
 """Times a training step in odesweep and in its peers on one core, and prints the ratios as Markdown.
 
 pip install -r benches/requirements.txt
-python benches/compare.py [WORKLOAD ...]
+python benches/compare.py [--float64] [--avx2] [WORKLOAD ...]
 """
 
 import json
@@ -31,11 +31,11 @@ def nfe(timing: Timing) -> str:
 
 
 def main() -> None:
-    bench, workloads = ["cargo", "bench", "--quiet", "--bench", "step"], sys.argv[1:]
+    bench, arguments = ["cargo", "bench", "--quiet", "--bench", "step"], sys.argv[1:]
     subprocess.run([*bench, "--no-run"], cwd=ROOT, check=True)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    ours = timings([*bench, "--", *workloads])
-    peers = timings([sys.executable, "benches/peers/step_time.py", *workloads])
+    ours = timings([*bench, "--", *arguments])
+    peers = timings([sys.executable, "benches/peers/step_time.py", *arguments])
 
     print("| Workload | Gradient | odesweep, ms | NFE | Fastest peer | Its ms | Its NFE | Ratio |")
     print("| --- | --- | ---: | ---: | --- | ---: | ---: | ---: |")

@@ -1,5 +1,8 @@
 //! The continuous adjoint: the gradient as the solution of a second ODE, run backwards.
 
+use std::cell::LazyCell;
+use std::rc::Rc;
+
 use crate::context::Terms;
 use crate::tape::one_for_each_time;
 use crate::{
@@ -16,35 +19,45 @@ pub enum AdjointNorm {
     Seminorm,
 }
 
+/// A gradient that is computed when it is first read. The field never reads one, so those of the stages never are.
+type Deferred<'a, G> = Rc<LazyCell<G, Box<dyn FnOnce() -> G + 'a>>>;
+
+fn defer<'a, G>(compute: impl FnOnce() -> G + 'a) -> Deferred<'a, G> {
+    Rc::new(LazyCell::new(Box::new(compute)))
+}
+
 /// The state of the backward system.
 #[derive(Clone)]
-struct Augmented<S, G> {
+struct Augmented<'a, S, G> {
     /// No caller wants it, but torchdiffeq controls its error, and that changes the backward NFE.
     time: f64,
     state: S,
     adjoint: S,
-    parameters: G,
+    parameters: Deferred<'a, G>,
     norm: AdjointNorm,
 }
 
-impl<S: Vector, G: Vector> Vector for Augmented<S, G> {
+impl<'a, S: Vector, G: Vector + 'a> Vector for Augmented<'a, S, G> {
     fn combine(terms: &[(Samplewise, &Self)]) -> Self {
-        fn part<'a, A, V: Vector + 'a>(
-            terms: &[(Samplewise, &'a A)],
-            of: impl Fn(&'a A) -> &'a V,
-        ) -> V {
-            V::combine(
-                &terms
-                    .iter()
-                    .map(|(weight, whole)| (weight.clone(), of(whole)))
-                    .collect::<Terms<_, _>>(),
+        let part = |of: for<'y> fn(&'y Self) -> &'y S| {
+            S::combine(
+                &terms.iter().map(|(weight, y)| (weight.clone(), of(y))).collect::<Terms<_, _>>(),
             )
-        }
+        };
+        let gradients: Vec<_> =
+            terms.iter().map(|(weight, y)| (weight.clone(), G::clone(&y.parameters))).collect();
         Self {
             time: terms.iter().map(|(weight, y)| weight.get(0) * y.time).sum(),
-            state: part(terms, |y| &y.state),
-            adjoint: part(terms, |y| &y.adjoint),
-            parameters: part(terms, |y| &y.parameters),
+            state: part(|y| &y.state),
+            adjoint: part(|y| &y.adjoint),
+            parameters: defer(move || {
+                G::combine(
+                    &gradients
+                        .iter()
+                        .map(|(weight, g)| (weight.clone(), g))
+                        .collect::<Terms<_, _>>(),
+                )
+            }),
             norm: terms[0].1.norm,
         }
     }
@@ -85,12 +98,12 @@ impl Solver {
             ));
         }
         let zero = S::combine(&[(0.0.into(), one_for_each_time(cotangents, times.len())?)]);
-        let backward_field = |t: &Samplewise, y: &Augmented<S, F::Gradient>| {
+        let backward_field = |t: &Samplewise, y: &Augmented<'_, S, F::Gradient>| {
             let (state, trace) = field.trace(t, &y.state);
             let (mut time, mut parameters) = (0.0, field.zero_gradient());
             let negated = S::combine(&[((-1.0).into(), &y.adjoint)]);
             let adjoint = field.pull_back(trace, &negated, &mut parameters, Some(&mut time));
-            Augmented { time, state, adjoint, parameters, norm }
+            Augmented { time, state, adjoint, parameters: defer(|| parameters), norm }
         };
         let mut solver = self.clone();
         if let Stepping::Adaptive(control) = &mut solver.stepping {
@@ -101,7 +114,7 @@ impl Solver {
             time: 0.0,
             state: zero.clone(),
             adjoint: zero,
-            parameters: field.zero_gradient(),
+            parameters: defer(|| field.zero_gradient()),
             norm,
         };
         let (mut nfe, mut reconstruction_error) = (0, 0.0_f64);
@@ -127,7 +140,12 @@ impl Solver {
                 ..Progress::default()
             }));
         }
-        Ok(Pullback { initial: y.adjoint, parameters: y.parameters, nfe, reconstruction_error })
+        Ok(Pullback {
+            initial: y.adjoint,
+            parameters: F::Gradient::clone(&y.parameters),
+            nfe,
+            reconstruction_error,
+        })
     }
 }
 

@@ -107,7 +107,7 @@ impl<S: Simd, T: Real> Wide<S, T> {
     #[inline(always)]
     fn from_fn(simd: S, lane: impl Fn(usize) -> f64) -> Self {
         let mut vector = Self::zero(simd);
-        for (index, value) in vector.0[0].as_mut_slice().iter_mut().enumerate() {
+        for (index, value) in vector.lanes_mut().iter_mut().enumerate() {
             *value = T::of(lane(index));
         }
         vector
@@ -127,6 +127,11 @@ impl<S: Simd, T: Real> Wide<S, T> {
     #[inline(always)]
     pub(super) fn lanes(&self) -> &[T] {
         self.0[0].as_slice()
+    }
+
+    #[inline(always)]
+    pub(super) fn lanes_mut(&mut self) -> &mut [T] {
+        self.0[0].as_mut_slice()
     }
 
     #[inline(always)]

@@ -39,9 +39,16 @@ const TANH: Layer = Layer::Activation(Activation::Tanh);
 
 #[test]
 fn dense_layers_agree_on_odd_widths_and_batches() {
-    for (batch, widths) in
-        [(1, [3, 1, 7]), (7, [1, 13, 2]), (50, [20, 50, 5]), (300, [32, 64, 33]), (600, [5, 9, 4])]
-    {
+    for (batch, widths) in [
+        (1, [3, 1, 7]),
+        (1, [70, 33, 64]),
+        (7, [32, 150, 45]),
+        (40, [33, 150, 3]),
+        (7, [1, 13, 2]),
+        (50, [20, 50, 5]),
+        (300, [32, 64, 33]),
+        (600, [5, 9, 4]),
+    ] {
         let layers = [Layer::Time, Layer::Dense(widths[1]), TANH, Layer::Dense(widths[2])];
         assert_network_agrees(&layers, Shape::rows(batch, widths[0]));
     }

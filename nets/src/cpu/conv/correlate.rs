@@ -8,6 +8,9 @@ use crate::cpu::{Buffer, Cpu};
 /// Columns in a block. It has as many rows, or half as many where there are 16 registers.
 const SIDE: usize = 4;
 
+/// Rows that are finished before the next, so that their panels stay in cache.
+const BAND: usize = 128;
+
 /// Panels that one call should take: enough to hide the sums across lanes, few enough to stay in cache.
 pub(super) const CHUNK: usize = 32;
 
@@ -87,17 +90,21 @@ impl Sums {
         right: Panels<S, T>,
     ) {
         let (height, lanes) = (N / SIDE, Wide::<S, T>::LANES);
-        let (rows, columns, start) =
-            (self.rows.next_multiple_of(SIDE), self.columns, matrix * self.size() / lanes);
-        assert!(
-            count > 0
-                && left.holds(count, rows)
-                && right.holds(count, columns.next_multiple_of(SIDE))
+        let (rows, columns, start) = (
+            self.rows.next_multiple_of(SIDE),
+            self.columns.next_multiple_of(SIDE),
+            matrix * self.size() / lanes,
         );
-        let mut blocks =
-            self.buffer.vectors_mut::<S, T>(simd)[start..].chunks_exact_mut((N / lanes).max(1));
-        for column in (0..columns).step_by(SIDE) {
-            for (row, block) in (0..rows).step_by(height).zip(&mut blocks) {
+        assert!(count > 0 && left.holds(count, rows) && right.holds(count, columns));
+        let blocks = &mut self.buffer.vectors_mut::<S, T>(simd)[start..];
+        for (band, column) in (0..rows)
+            .step_by(BAND)
+            .flat_map(|band| (0..columns).step_by(SIDE).map(move |column| (band, column)))
+        {
+            for row in (band..rows.min(band + BAND)).step_by(height) {
+                let block = &mut blocks
+                    [((row - row % SIDE) * columns + (column + row % SIDE) * SIDE) / lanes..]
+                    [..N / lanes];
                 let mut sums = [Wide::zero(simd); N];
                 for panel in 0..count {
                     let (l, r) = (panel * left.stride + row, panel * right.stride + column);
@@ -125,22 +132,38 @@ impl Sums {
         }
     }
 
-    /// Calls `visit(row, first column, sums)` for each short stretch of a row of a matrix.
+    /// A row of a matrix, rounded up to whole blocks.
     #[inline(always)]
-    pub(super) fn for_each<T: Real>(
+    fn row<T: Real>(&self, matrix: usize, row: usize) -> impl Iterator<Item = &[T; SIDE]> {
+        let width = self.columns.next_multiple_of(SIDE);
+        let band = &self.buffer.scalars::<T>()[matrix * self.size() + (row - row % SIDE) * width..]
+            [..SIDE * width];
+        band.as_chunks::<SIDE>().0.as_chunks::<SIDE>().0.iter().map(move |block| &block[row % SIDE])
+    }
+
+    /// Adds the first matrix to one whose rows are `stride` apart.
+    pub(super) fn add_to<T: Real>(&self, totals: &mut [T], stride: usize) {
+        for (row, totals) in totals.chunks_mut(stride).enumerate() {
+            let (mut sums, (whole, rest)) =
+                (self.row::<T>(0, row), totals[..self.columns].as_chunks_mut::<SIDE>());
+            for (totals, &sums) in whole.iter_mut().zip(&mut sums) {
+                *totals = std::array::from_fn(|i| totals[i] + sums[i]);
+            }
+            rest.iter_mut().zip(sums.flatten()).for_each(|(total, &sum)| *total += sum);
+        }
+    }
+
+    /// Adds each element of a matrix to `totals[row * stride + places[column]]`.
+    pub(super) fn scatter<T: Real>(
         &self,
         matrix: usize,
-        mut visit: impl FnMut(usize, usize, &[T]),
+        totals: &mut [T],
+        stride: usize,
+        places: &[usize],
     ) {
-        let strips = self.buffer.scalars::<T>()[matrix * self.size()..].as_chunks::<SIDE>().0;
-        for (column, strip) in
-            (0..self.columns).step_by(SIDE).zip(strips.chunks(self.rows.next_multiple_of(SIDE)))
-        {
-            let strip = strip[..self.rows].iter().enumerate();
-            match self.columns - column {
-                // The common case has a length that the compiler can see.
-                SIDE.. => strip.for_each(|(row, sums)| visit(row, column, sums)),
-                width => strip.for_each(|(row, sums)| visit(row, column, &sums[..width])),
+        for (row, totals) in totals.chunks_mut(stride).enumerate() {
+            for (places, sums) in places.chunks(SIDE).zip(self.row::<T>(matrix, row)) {
+                places.iter().zip(sums).for_each(|(&place, &sum)| totals[place] += sum);
             }
         }
     }

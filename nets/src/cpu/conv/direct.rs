@@ -81,11 +81,7 @@ pub(super) fn add_weight_gradient<S: Simd, T: Real>(
             let right = Panels { vectors: &xs[start * inputs..], stride: inputs };
             sums.add(simd, 0, CHUNK.min(sites - start), left, right);
         }
-        return sums.for_each(0, |output, input, sums: &[T]| {
-            let row =
-                &mut gradient[conv.weight.start + output * conv.depth() + input..][..sums.len()];
-            row.iter_mut().zip(sums).for_each(|(total, sum)| *total += *sum);
-        });
+        return sums.add_to(&mut gradient[conv.weight.clone()], conv.depth());
     }
 
     // Otherwise they are gathered, with as many taps side by side as make a panel worth multiplying.
@@ -129,12 +125,13 @@ pub(super) fn add_weight_gradient<S: Simd, T: Real>(
     }
     for group in 0..groups {
         let place = |column: usize| (group * together + column / inputs, column % inputs);
-        let places: Vec<_> =
-            (0..columns).map(place).take_while(|&(tap, _)| tap < conv.taps()).collect();
-        sums.for_each(group, |output, column, sums: &[T]| {
-            for (&(tap, input), sum) in places.iter().skip(column).zip(sums) {
-                gradient[conv.index(output, input, tap)] += *sum;
-            }
-        });
+        let places = (0..columns).map(place).take_while(|&(tap, _)| tap < conv.taps());
+        let places: Vec<_> = places.map(|(tap, input)| input * conv.taps() + tap).collect();
+        sums.scatter(
+            group,
+            &mut gradient[conv.weight.clone()],
+            conv.depth() * conv.taps(),
+            &places,
+        );
     }
 }

@@ -5,6 +5,7 @@ mod direct;
 mod finish;
 mod multiply;
 mod stencil;
+mod thin;
 mod transform;
 mod winograd;
 
@@ -26,6 +27,7 @@ use crate::{Activation, Shape, Tensor};
 /// Weights packed for one direction, by the method that will use them.
 enum Packed<T> {
     Direct(Matrix<T>),
+    Thin(super::Buffer),
     Winograd3(Vec<Matrix<T>>),
     Winograd4(Vec<Matrix<T>>),
 }
@@ -37,8 +39,8 @@ pub(super) struct CpuFilter<T> {
     patch_side: Option<usize>,
     /// See [`Finish::Affine`].
     planes: Vec<T>,
-    /// Forward, then backward. An evaluation never packs the second.
-    packed: [OnceCell<Packed<T>>; 2],
+    /// By direction, and by whether the batch is thin. Each is packed when it is first used.
+    packed: [[OnceCell<Packed<T>>; 2]; 2],
 }
 
 const FORWARD: usize = 0;
@@ -75,18 +77,22 @@ impl<T: Real> CpuFilter<T> {
             .get_or_init(|| [Stencil::forward, Stencil::backward][direction](&self.conv))
     }
 
-    fn pack(&self, direction: usize) -> Packed<T> {
-        let (conv, values) = (&*self.conv, self.parameters.buffer().scalars::<T>());
+    fn pack(&self, direction: usize, is_thin: bool) -> Packed<T> {
+        let conv = &*self.conv;
+        let values = &self.parameters.buffer().scalars::<T>()[conv.weight.clone()];
         let (inputs, outputs) = (conv.input.channels, conv.output.channels);
         let (rows, columns) =
             if direction == FORWARD { (outputs, inputs) } else { (inputs, outputs) };
-        let weight = |row, column, tap| match direction {
-            FORWARD => values[conv.index(row, column, tap)],
-            // Winograd's method has no stencil: it goes back by convolving with the window turned round.
-            _ if self.patch_side.is_some() => values[conv.index(column, row, 8 - tap)],
-            _ => values[conv.index(column, row, tap)],
+        let [by_output, by_input] = [conv.depth() * conv.taps(), conv.taps()];
+        let [by_row, by_column] =
+            if direction == FORWARD { [by_output, by_input] } else { [by_input, by_output] };
+        // Winograd's method has no stencil: it goes back by convolving with the window turned round.
+        let is_turned = direction == BACKWARD && self.patch_side.is_some();
+        let weight = move |row: usize, column: usize, tap: usize| {
+            values[row * by_row + column * by_column + if is_turned { 8 - tap } else { tap }]
         };
         match self.patch_side {
+            _ if is_thin => Packed::Thin(thin::pack(&self.cpu, rows, columns, weight)),
             None => Packed::Direct(Matrix::new(rows, columns, conv.taps(), weight)),
             Some(3) => Packed::Winograd3(winograd::pack::<T, 3, 5>(rows, columns, weight)),
             Some(_) => Packed::Winograd4(winograd::pack::<T, 4, 6>(rows, columns, weight)),
@@ -101,9 +107,12 @@ impl<T: Real> CpuFilter<T> {
             (conv.output, conv.input)
         };
         assert_eq!(x.shape().with_batch(1), from, "the input of a convolution");
-        let packed = self.packed[direction].get_or_init(|| self.pack(direction));
+        let is_thin = thin::suits(conv, x.shape().batch, cpu.lanes);
+        let packed = self.packed[direction][usize::from(is_thin)]
+            .get_or_init(|| self.pack(direction, is_thin));
         produce!(cpu, x.engine(), to.with_batch(x.shape().batch), |simd, out| match packed {
             Packed::Direct(matrix) => direct::convolve(simd, matrix, stencil, x, finish, out),
+            Packed::Thin(weights) => thin::convolve(simd, cpu, weights, x, finish, out),
             Packed::Winograd3(matrices) =>
                 winograd::convolve::<_, T, 3, 5>(simd, cpu, matrices, stencil, x, finish, out),
             Packed::Winograd4(matrices) =>
@@ -163,6 +172,7 @@ impl<T: Real> Filter for CpuFilter<T> {
         let (cpu, conv, tensors, gradient) =
             (&self.cpu, &*self.conv, [x, cotangent], gradient.scalars_mut());
         dispatch!(cpu.level, simd => match self.patch_side {
+            _ if thin::suits(conv, x.shape().batch, cpu.lanes) => thin::add_weight_gradient(simd, conv, tensors, gradient),
             None => direct::add_weight_gradient(simd, cpu, conv, self.stencil(FORWARD), tensors, gradient),
             Some(3) => winograd::add_weight_gradient::<_, T, 3, 5>(simd, cpu, conv, tensors, gradient),
             Some(_) => winograd::add_weight_gradient::<_, T, 4, 6>(simd, cpu, conv, tensors, gradient),

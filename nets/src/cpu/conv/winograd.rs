@@ -256,10 +256,7 @@ pub(super) fn add_weight_gradient<S: Simd, T: Real, const M: usize, const N: usi
         },
     );
     for tap in 0..9 {
-        sums.for_each(tap, |output, first, sums: &[T]| {
-            (first..)
-                .zip(sums)
-                .for_each(|(input, sum)| gradient[conv.index(output, input, tap)] += *sum);
-        });
+        let places: Vec<_> = (0..inputs).map(|input| input * 9 + tap).collect();
+        sums.scatter(tap, &mut gradient[conv.weight.clone()], conv.depth() * 9, &places);
     }
 }
