@@ -21,7 +21,7 @@ impl Table {
         let values = [Extras::Beside, Extras::Below].map(|extras| self.value_columns(extras));
         let (blocks, labels, footnotes) = iproduct!(&values, &labels)
             .map(|(values, (labels, footnotes))| (blocks(labels, values), labels, footnotes))
-            .min_by_key(|(blocks, ..)| blocks.len())
+            .min_by_key(|(blocks, labels, _)| (overflow(labels), blocks.len()))
             .expect("there is more than one arrangement");
 
         let blocks =
@@ -71,10 +71,22 @@ impl Table {
     }
 }
 
+/// How far the labels reach into the last quarter of the line, which the values need.
+fn overflow(labels: &[TextColumn]) -> usize {
+    labels
+        .iter()
+        .map(|column| column.width() + GAP)
+        .sum::<usize>()
+        .saturating_sub(WIDTH + GAP - WIDTH / 4)
+}
+
 /// Splits `values` into runs that each fit beside `labels`. Labels too wide to leave room overflow instead.
 fn blocks<'a>(labels: &[TextColumn], values: &'a [TextColumn]) -> Vec<&'a [TextColumn]> {
     let width = |column: &TextColumn| column.width() + GAP;
-    let room = (WIDTH + GAP).saturating_sub(labels.iter().map(width).sum()).max(WIDTH / 4);
+    if overflow(labels) > 0 {
+        return vec![values];
+    }
+    let room = WIDTH + GAP - labels.iter().map(width).sum::<usize>();
     let mut used = values.first().map_or(0, width);
     let fits = |_: &TextColumn, next: &TextColumn| {
         let fits = used + width(next) <= room;

@@ -1,6 +1,6 @@
 //! The one pass over a design's points that checks, counts and removes repeats.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -55,7 +55,7 @@ impl Design {
             matched: vec![false; self.exclude.len()],
             expansion: Expansion::empty(self, registry),
             counts: Counts::default(),
-            seen: HashSet::new(),
+            seen: HashMap::new(),
             checked: HashSet::new(),
         };
         for (grid, size) in sizes.into_iter().enumerate() {
@@ -70,8 +70,8 @@ struct Census {
     counts: Counts,
     /// For each selector of `exclude`, whether it has matched.
     matched: Vec<bool>,
-    /// Digests of the cells' settings.
-    seen: HashSet<u128>,
+    /// By the digest of a cell's settings, what its evaluations take from it.
+    seen: HashMap<u128, Context>,
     /// Whether an evaluation resolves depends only on its context and on what `as_trained` names.
     checked: HashSet<(Context, usize, &'static str)>,
 }
@@ -88,18 +88,56 @@ impl Census {
             return Ok(());
         }
         let settings = settings::resolve(&point, &self.expansion.registry)?;
-        if !self
-            .seen
-            .insert(digest(&serde_json::to_vec(&settings).expect("settings are plain data")))
-        {
+        let identity = digest(&serde_json::to_vec(&settings).expect("settings are plain data"));
+        if let Some(earlier) = self.seen.insert(identity, context) {
             self.counts.collapsed += 1;
-            return Ok(());
+            return self.check_same_evaluations([earlier, context], &settings);
         }
         self.counts.evaluations += self.count_evaluations(place, &point, context, &settings)?;
         self.counts.cells += 1;
         self.counts.tasks.insert(context.task);
         self.expansion.cells.push(place);
         Ok(())
+    }
+
+    /// Points that are one training must also be evaluated alike, or the first would silently stand for both.
+    fn check_same_evaluations(
+        &mut self,
+        contexts: [Context; 2],
+        settings: &Settings,
+    ) -> Checked<()> {
+        if contexts[0] == contexts[1] {
+            return Ok(());
+        }
+        let [first, second] = contexts.map(|context| {
+            self.prepare_evaluations(context);
+            let points = self.expansion.evaluations[&context].iter();
+            points
+                .map(|evaluation| {
+                    policies::resolve(&evaluation.point["integrator"], Some(&settings.solver)).ok()
+                })
+                .collect_vec()
+        });
+        if first == second {
+            return Ok(());
+        }
+        let key = contexts[0].differs_by(contexts[1]);
+        let mut axes = self.expansion.design.grids.iter().flat_map(|grid| &grid.axes);
+        let origin = axes
+            .rfind(|axis| axis.path.to_string() == key)
+            .map_or(Origin::Default, |axis| axis.origin);
+        let message = format!(
+            "`{key}` has no effect on a fixed-step training, but would change its adaptive evaluations; \
+             write `integrator.{key}` under `evaluate`"
+        );
+        Err(Problem::Impossible(message).at(origin))
+    }
+
+    fn prepare_evaluations(&mut self, context: Context) {
+        if !self.expansion.evaluations.contains_key(&context) {
+            let points = self.expansion.evaluation_points(context);
+            self.expansion.evaluations.insert(context, points);
+        }
     }
 
     fn count_evaluations(
@@ -109,10 +147,7 @@ impl Census {
         context: Context,
         settings: &Settings,
     ) -> Checked<u64> {
-        if !self.expansion.evaluations.contains_key(&context) {
-            let points = self.expansion.evaluation_points(context);
-            self.expansion.evaluations.insert(context, points);
-        }
+        self.prepare_evaluations(context);
         let exclusions = self.expansion.exclusions(place);
         let evaluations = &self.expansion.evaluations[&context];
         let mut count = 0;

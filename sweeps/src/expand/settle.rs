@@ -14,6 +14,13 @@ pub(super) struct Context {
     error_norm: &'static str,
 }
 
+impl Context {
+    /// The setting in which it differs from another of the same task.
+    pub(super) fn differs_by(self, other: Self) -> &'static str {
+        if self.end == other.end { "error_norm" } else { "end" }
+    }
+}
+
 /// Lets `tolerance` stand for an `rtol` and an `atol` that are not written beside it.
 pub(crate) fn spread_tolerance(value: &mut Value) {
     if let Some(tolerance) = value["tolerance"].as_number() {

@@ -1,5 +1,7 @@
 //! Integrator policies, which give each batch to one of several solvers.
 
+use std::ops::Bound::{Excluded, Included};
+
 use super::{Description, Fallback, Family, Kind, Range, Setting, solvers};
 use crate::error::{Checked, Problem};
 use crate::value::{Data, Value};
@@ -23,8 +25,10 @@ const fn distribution(named: &'static [Description]) -> Setting {
 
 const CANDIDATES: Setting = candidates(&Kind::Choice(Family::Solvers(&[AS_TRAINED])));
 const DRAW: Setting = Setting::word("draw", &["independent", "fixed_counts"]);
-const ALPHA: Setting = Setting::number("alpha", Range::NON_NEGATIVE).or(0.05);
-const MISS_COST: Setting = Setting::number("miss_cost", Range::POSITIVE).or(10.0);
+// The selector learns costs in float32, so their squares must stay within its range.
+const ALPHA: Setting = Setting::number("alpha", Range::new(Included(0.0), Included(2.0))).or(0.05);
+const MISS_COST: Setting =
+    Setting::number("miss_cost", Range::new(Excluded(0.0), Included(1e12))).or(10.0);
 const LATENT: Setting = Setting::word("latent", &["shared", "resampled"]);
 
 const DISE: Description = Description::new(

@@ -31,15 +31,22 @@ pub(super) fn apply(root: &mut Node, text: &str, origin: Origin) -> Checked<()> 
 /// Makes a setting hold for every training: in `train`, and in any grid that has it as an axis.
 fn set_everywhere(root: &mut Vec<Entry>, entry: Entry) -> Checked<()> {
     root.retain(|section| !(section.key == "task" && entry.key == "task"));
-    for section in
-        root.iter_mut().filter(|section| matches!(section.key.as_str(), "grid" | "include"))
-    {
+    let has_settings =
+        |section: &&mut Entry| matches!(section.key.as_str(), "train" | "grid" | "include");
+    for section in root.iter_mut().filter(has_settings) {
         let grids = match &mut section.value {
             Node { content: Content::List(grids), .. } => grids.as_mut_slice(),
             grid => std::slice::from_mut(grid),
         };
-        for grid in grids.iter_mut().filter(|grid| grid.get(&entry.key).is_some()) {
-            set(entries_mut(grid, &section.key)?, entry.clone());
+        for grid in grids {
+            let Content::Map(entries) = &mut grid.content else { continue };
+            // Written beside it, these two would win over a tolerance.
+            entries.retain(|old| {
+                !(entry.key == "tolerance" && matches!(old.key.as_str(), "rtol" | "atol"))
+            });
+            if entries.iter().any(|old| old.key == entry.key) {
+                set(entries, entry.clone());
+            }
         }
     }
     set_in(root, "train", entry)

@@ -66,3 +66,9 @@ fn mistake_in_an_override_is_located_there() {
         assert!(error.to_string().contains(message), "{error}");
     }
 }
+
+#[test]
+fn override_of_the_tolerance_replaces_rtol_and_atol() {
+    let text = cloud("train: {rtol: 1e-3}\ngrid: {atol: [1e-4, 1e-5]}");
+    assert_eq!(labels(&parse_with(&text, &["tolerance=1e-8"]).unwrap(), "tolerance"), ["1e-8"]);
+}

@@ -129,3 +129,14 @@ fn regularizer_that_cannot_work_is_refused_with_the_exclusion_that_mends_it() {
         assert_eq!(parse(&format!("{text}\n{exclusion}")).plan().cells, 1);
     }
 }
+
+#[test]
+fn axis_that_would_change_only_evaluations_points_at_evaluate() {
+    let sweep = |integrator| {
+        cloud(&format!(
+            "train: {{solver: rk4}}\ngrid: {{end: [land, overshoot]}}\nevaluate: {{integrator: {integrator}}}"
+        ))
+    };
+    assert_refused(&sweep("dopri5"), "end:", "write `integrator.end` under `evaluate`");
+    assert_eq!(crate::parse(&sweep("euler")).plan().evaluations, 1);
+}

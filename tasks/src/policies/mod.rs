@@ -98,7 +98,8 @@ fn select(evaluator: &mut Evaluator, dise: &Dise, part: Part) -> Result<Vec<usiz
     let batches = 0..evaluator.batch_count(part);
     let choose = |batch| {
         let run = evaluator.run(part, batch, &dise.costs.candidates[0], 0)?;
-        Ok(cheapest(&selector.predict(&run.scores), dise.costs.candidates.len()))
+        let count = dise.costs.candidates.len();
+        Ok(cheapest(&selector.predict(&run.scores), count, 0..count))
     };
     batches.map(choose).collect()
 }

@@ -19,9 +19,11 @@ pub(super) fn assign(shares: &[f64], draw: Draw, batches: usize, rng: &mut Strea
     match draw {
         Draw::Independent => (0..batches).map(|_| candidate_at(rng.random())).collect(),
         Draw::FixedCounts => {
-            // Evenly spaced points give each candidate its share, to within one batch.
+            // Evenly spaced points give each candidate its share to within one batch, and a random
+            // offset makes that right on average.
+            let offset: f64 = rng.random();
             let mut choices: Vec<_> = (0..batches)
-                .map(|batch| candidate_at((batch as f64 + 0.5) / batches as f64))
+                .map(|batch| candidate_at((batch as f64 + offset) / batches as f64))
                 .collect();
             choices.shuffle(rng);
             choices
@@ -45,6 +47,14 @@ mod tests {
     fn fixed_counts_are_exact() {
         assert_eq!(counts(&[0.875, 0.125, 0.0], Draw::FixedCounts, 40), [35, 5, 0]);
         assert_eq!(counts(&[0.0, 0.57, 0.08, 0.35], Draw::FixedCounts, 100), [0, 57, 8, 35]);
+    }
+
+    #[test]
+    fn fixed_counts_round_without_bias() {
+        let mut rng = stream(0, Purpose::Policy, [0, 0]);
+        let rare: usize =
+            (0..1000).flat_map(|_| assign(&[0.85, 0.15], Draw::FixedCounts, 3, &mut rng)).sum();
+        assert!(rare.abs_diff(450) < 60, "{rare}");
     }
 
     #[test]

@@ -69,3 +69,12 @@ fn a_policy_can_draw_the_training_solver() {
         [0.25, 32.5]
     );
 }
+
+#[test]
+fn the_oracle_never_takes_a_candidate_that_failed() {
+    // A miss costs less than a right answer here, and rk4 passes its budget.
+    let oracle = "{name: oracle, candidates: [euler, {name: rk4, step: 0.01}], alpha: 2}";
+    let outcomes =
+        report("point_cloud", "epochs: 1, solver: euler, max_nfe: 50", oracle).evaluations;
+    assert_eq!(outcomes[0].metrics["share.euler"], 1.0);
+}
