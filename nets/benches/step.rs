@@ -2,11 +2,11 @@
 //!
 //! As there: dopri5 overshooting its end, untrained weights, and a loss that is the final state
 //! times fixed noise. The time includes packing the weights. It takes that script's arguments:
-//! `--float64`, `--avx2`, and workloads as `NAME`, `NAME:BATCH` or `dense:BATCH:WIDTH`.
+//! `--float64`, `--avx2`, `--seconds S`, and workloads as `NAME`, `NAME:BATCH` or `dense:BATCH:WIDTH`.
 
 use std::error::Error;
 use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use odesweep_nets::{
     Activation, DType, Dynamics, Engine, Layer, LayerFunction, Layout, Motion, Network, Shape,
@@ -90,9 +90,9 @@ impl Problem {
         Ok([solution.progress.nfe, gradient.nfe])
     }
 
-    fn median_ms(&self, adjoint: Option<AdjointNorm>) -> Result<f64, SolveError> {
+    fn median_ms(&self, adjoint: Option<AdjointNorm>, seconds: f64) -> Result<f64, SolveError> {
         let (start, mut samples) = (Instant::now(), Vec::new());
-        while samples.len() < 3 || start.elapsed() < Duration::from_millis(1500) {
+        while samples.len() < 3 || start.elapsed().as_secs_f64() < seconds {
             let before = Instant::now();
             self.step(adjoint)?;
             samples.push(before.elapsed());
@@ -103,7 +103,11 @@ impl Problem {
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let mut arguments: Vec<_> = std::env::args().skip(1).collect();
+    let seconds = match arguments.iter().position(|word| word == "--seconds") {
+        Some(index) if index + 1 < arguments.len() => arguments.remove(index + 1).parse()?,
+        _ => 1.5,
+    };
     let (flags, names): (Vec<_>, Vec<_>) =
         arguments.iter().map(String::as_str).partition(|word| word.starts_with('-'));
     let dtype = if flags.contains(&"--float64") { DType::Float64 } else { DType::Float32 };
@@ -117,7 +121,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         };
         let problem = Problem::new(&engines.swap_remove(level), name)?;
         for (gradient, adjoint) in GRADIENTS {
-            let ([forward, backward], ms) = (problem.step(adjoint)?, problem.median_ms(adjoint)?);
+            let ([forward, backward], ms) =
+                (problem.step(adjoint)?, problem.median_ms(adjoint, seconds)?);
             let peer = format!("odesweep {gradient}");
             println!(
                 "{}",

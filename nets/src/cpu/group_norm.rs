@@ -3,11 +3,15 @@
 use fearless_simd::Simd;
 
 use super::activate::activate;
+use super::threads::Tiles;
 use super::wide::{Real, Wide};
-use super::{Cpu, produce};
+use super::{Cpu, clear_spare_lanes, produce};
 use crate::group_norm::{EPSILON, GroupNorm, Statistics};
 use crate::tensor::Data;
 use crate::{Activation, Math, Shape, Tensor};
+
+/// Vector operations for each value, roughly.
+const WORK: usize = 8;
 
 pub(super) fn forward<T: Real>(
     cpu: &Cpu<T>,
@@ -17,42 +21,76 @@ pub(super) fn forward<T: Real>(
     then: Activation,
 ) -> (Tensor, Statistics) {
     let (shape, values) = (x.shape(), parameters.buffer().scalars::<T>());
-    let (scale, shift) = (&values[norm.scale.clone()], &values[norm.shift.clone()]);
-    let (grouped, width) = (Shape::rows(shape.batch, norm.groups), shape.channels / norm.groups);
+    let affine = [&norm.scale, &norm.shift].map(|range| &values[range.clone()]);
+    let (grouped, features) = (Shape::rows(shape.batch, norm.groups), shape.features());
     let [mut means, mut inverses] = [(); 2].map(|()| cpu.buffer(grouped));
-    let mut scratch = cpu.scratch(3 * shape.channels);
+    let length = cpu.threads.share(cpu.tiles(shape), WORK * features);
+    let mut scratch = cpu.scratch(cpu.tiles(shape).div_ceil(length) * 3 * shape.channels);
     let y = produce!(cpu, x.engine(), shape, |simd, out| {
-        let columns = scratch.vectors_mut(simd).as_chunks_mut::<3>().0;
-        let tiles = x.vectors(simd).chunks(shape.features()).zip(out.chunks_mut(shape.features()));
-        for (tile, (x, out)) in tiles.enumerate() {
-            sum_moments(simd, x, width, columns);
-            for (group, columns) in columns.chunks_mut(width).enumerate() {
-                let (mean, inverse) = moments(columns, shape.features() / norm.groups);
-                means.vectors_mut(simd)[tile * norm.groups + group] = mean;
-                inverses.vectors_mut(simd)[tile * norm.groups + group] = inverse;
-                for (channel, column) in (group * width..).zip(columns) {
-                    *column = [
-                        mean,
-                        inverse * Wide::splat(simd, scale[channel]),
-                        Wide::splat(simd, shift[channel]),
-                    ];
+        let (x, means, inverses) =
+            (Tiles::of(simd, x), means.vectors_mut(simd), inverses.vectors_mut(simd));
+        let slices = [
+            (&mut *out, length * features),
+            (&mut *means, length * norm.groups),
+            (&mut *inverses, length * norm.groups),
+            (scratch.vectors_mut(simd), 3 * shape.channels),
+        ];
+        cpu.threads.for_each(
+            simd,
+            slices,
+            #[inline(always)]
+            |run, [out, means, inverses, scratch]| {
+                let statistics =
+                    means.chunks_mut(norm.groups).zip(inverses.chunks_mut(norm.groups));
+                for (tile, (out, statistics)) in
+                    (run * length..).zip(out.chunks_mut(features).zip(statistics))
+                {
+                    forward_tile(
+                        simd,
+                        x.tile(tile),
+                        affine,
+                        then,
+                        scratch.as_chunks_mut().0,
+                        statistics.into(),
+                        out,
+                    );
                 }
-            }
-            for (x, out) in x.chunks_exact(shape.channels).zip(out.chunks_exact_mut(shape.channels))
-            {
-                for ((&x, out), &[mean, factor, shift]) in x.iter().zip(&mut *out).zip(&*columns) {
-                    *out = (x - mean).mul_add(factor, shift);
-                }
-                activate(simd, then, out);
-            }
-        }
-        for statistic in [&mut means, &mut inverses] {
-            super::clear_spare_lanes::<_, T>(simd, grouped, statistic.vectors_mut(simd));
-        }
+            },
+        );
+        clear_spare_lanes(simd, grouped, means);
+        clear_spare_lanes(simd, grouped, inverses);
     });
     let [mean, inverse_deviation] =
         [means, inverses].map(|buffer| Tensor::new(x.engine(), grouped, Data::Cpu(buffer)));
     (y, Statistics { mean, inverse_deviation })
+}
+
+/// `columns` is room for three vectors a channel.
+#[inline(always)]
+fn forward_tile<S: Simd, T: Real>(
+    simd: S,
+    x: &[Wide<S, T>],
+    [scale, shift]: [&[T]; 2],
+    then: Activation,
+    columns: &mut [[Wide<S, T>; 3]],
+    [means, inverses]: [&mut [Wide<S, T>]; 2],
+    out: &mut [Wide<S, T>],
+) {
+    let (channels, width) = (scale.len(), scale.len() / means.len());
+    sum_moments(simd, x, width, columns);
+    for (group, columns) in columns.chunks_mut(width).enumerate() {
+        (means[group], inverses[group]) = moments(columns, x.len() / means.len());
+        for (channel, column) in (group * width..).zip(columns) {
+            let factor = inverses[group] * Wide::splat(simd, scale[channel]);
+            *column = [means[group], factor, Wide::splat(simd, shift[channel])];
+        }
+    }
+    for (x, out) in x.chunks_exact(channels).zip(out.chunks_exact_mut(channels)) {
+        for ((&x, out), &[mean, factor, shift]) in x.iter().zip(&mut *out).zip(&*columns) {
+            *out = (x - mean).mul_add(factor, shift);
+        }
+        activate(simd, then, out);
+    }
 }
 
 /// For each channel: an origin, and the sums of the distances from it and of their squares.
@@ -101,52 +139,92 @@ pub(super) fn backward<T: Real>(
     gradient: &mut Tensor,
 ) -> Tensor {
     let (shape, scale) = (x.shape(), &parameters.buffer().scalars::<T>()[norm.scale.clone()]);
-    let (channels, features, width) =
-        (shape.channels, shape.features(), shape.channels / norm.groups);
-    let share = norm.groups as f64 / features as f64;
-    let (mut scratch, gradient) = (cpu.scratch(4 * channels), gradient.scalars_mut::<T>());
+    let (channels, features, tiles) = (shape.channels, shape.features(), cpu.tiles(shape));
+    let length = cpu.threads.share(tiles, WORK * features);
+    let [mut scratch, mut sums] =
+        [4 * tiles.div_ceil(length), 2 * tiles].map(|count| cpu.scratch(count * channels));
     produce!(cpu, x.engine(), shape, |simd, out| {
-        let columns = scratch.vectors_mut(simd).as_chunks_mut::<4>().0;
-        let zero = Wide::<_, T>::zero(simd);
-        for (tile, out) in out.chunks_mut(features).enumerate() {
-            let xs = x.vectors(simd)[tile * features..][..features].chunks_exact(channels);
-            let gs = cotangent.vectors(simd)[tile * features..][..features].chunks_exact(channels);
-            for (channel, column) in columns.iter_mut().enumerate() {
-                *column = [
-                    statistics.mean.vectors(simd)[tile * norm.groups + channel / width],
-                    zero,
-                    zero,
-                    zero,
-                ];
-            }
-            for (xs, gs) in xs.clone().zip(gs.clone()) {
-                for ((&x, &g), [mean, sum, moment, _]) in xs.iter().zip(gs).zip(&mut *columns) {
-                    (*sum, *moment) = (*sum + g, (x - *mean).mul_add(g, *moment));
-                }
-            }
-
-            for (group, columns) in columns.chunks_mut(width).enumerate() {
-                let r = statistics.inverse_deviation.vectors(simd)[tile * norm.groups + group];
-                let (mut level, mut along) = (zero, zero);
-                for (channel, &[_, sum, moment, _]) in (group * width..).zip(&*columns) {
-                    gradient[norm.scale.start + channel] += (moment * r).sum();
-                    gradient[norm.shift.start + channel] += sum.sum();
-                    let scale = Wide::splat(simd, scale[channel]);
-                    (level, along) = (scale.mul_add(sum, level), scale.mul_add(moment, along));
-                }
-                for (channel, column) in (group * width..).zip(columns) {
-                    let by_cotangent = r * Wide::splat(simd, scale[channel]);
-                    *column =
-                        [column[0], by_cotangent, along * r * r * r * -share, level * r * -share];
-                }
-            }
-            for ((xs, gs), out) in xs.zip(gs).zip(out.chunks_exact_mut(channels)) {
-                for (((&x, &g), out), &[mean, by_cotangent, by_x, constant]) in
-                    xs.iter().zip(gs).zip(out).zip(&*columns)
+        let inputs = [x, cotangent, &statistics.mean, &statistics.inverse_deviation]
+            .map(|tensor| Tiles::of(simd, tensor));
+        let slices = [
+            (&mut *out, length * features),
+            (sums.vectors_mut(simd), length * 2 * channels),
+            (scratch.vectors_mut(simd), 4 * channels),
+        ];
+        cpu.threads.for_each(
+            simd,
+            slices,
+            #[inline(always)]
+            |run, [out, sums, scratch]| {
+                for (tile, (out, sums)) in (run * length..)
+                    .zip(out.chunks_mut(features).zip(sums.chunks_mut(2 * channels)))
                 {
-                    *out = g.mul_add(by_cotangent, (x - mean).mul_add(by_x, constant));
+                    let inputs = inputs.map(|input| input.tile(tile));
+                    backward_tile(
+                        simd,
+                        inputs,
+                        scale,
+                        scratch.as_chunks_mut().0,
+                        sums.as_chunks_mut().0,
+                        out,
+                    );
                 }
+            },
+        );
+        let (sums, gradient) =
+            (sums.vectors::<_, T>(simd).as_chunks::<2>().0, gradient.scalars_mut::<T>());
+        for channel in 0..channels {
+            let [mut by_scale, mut by_shift] = sums[channel];
+            for tile in 1..tiles {
+                let [more_scale, more_shift] = sums[tile * channels + channel];
+                (by_scale, by_shift) = (by_scale + more_scale, by_shift + more_shift);
             }
+            gradient[norm.scale.start + channel] += by_scale.sum();
+            gradient[norm.shift.start + channel] += by_shift.sum();
         }
     })
+}
+
+/// `columns` is room for four vectors a channel. `sums` gets each channel's gradient by its scale and its shift.
+#[inline(always)]
+fn backward_tile<S: Simd, T: Real>(
+    simd: S,
+    [x, cotangent, means, inverses]: [&[Wide<S, T>]; 4],
+    scale: &[T],
+    columns: &mut [[Wide<S, T>; 4]],
+    sums: &mut [[Wide<S, T>; 2]],
+    out: &mut [Wide<S, T>],
+) {
+    let (channels, width, zero) = (scale.len(), scale.len() / means.len(), Wide::zero(simd));
+    let share = means.len() as f64 / x.len() as f64;
+    let panels = x.chunks_exact(channels).zip(cotangent.chunks_exact(channels));
+    for (channel, column) in columns.iter_mut().enumerate() {
+        *column = [means[channel / width], zero, zero, zero];
+    }
+    for (xs, gs) in panels.clone() {
+        for ((&x, &g), [mean, sum, moment, _]) in xs.iter().zip(gs).zip(&mut *columns) {
+            (*sum, *moment) = (*sum + g, (x - *mean).mul_add(g, *moment));
+        }
+    }
+
+    for ((first, columns), &r) in (0..).step_by(width).zip(columns.chunks_mut(width)).zip(inverses)
+    {
+        let (mut level, mut along) = (zero, zero);
+        for (channel, &[_, sum, moment, _]) in (first..).zip(&*columns) {
+            sums[channel] = [moment * r, sum];
+            let scale = Wide::splat(simd, scale[channel]);
+            (level, along) = (scale.mul_add(sum, level), scale.mul_add(moment, along));
+        }
+        for (channel, column) in (first..).zip(columns) {
+            let by_cotangent = r * Wide::splat(simd, scale[channel]);
+            *column = [column[0], by_cotangent, along * r * r * r * -share, level * r * -share];
+        }
+    }
+    for ((xs, gs), out) in panels.zip(out.chunks_exact_mut(channels)) {
+        for (((&x, &g), out), &[mean, by_g, by_x, constant]) in
+            xs.iter().zip(gs).zip(out).zip(&*columns)
+        {
+            *out = g.mul_add(by_g, (x - mean).mul_add(by_x, constant));
+        }
+    }
 }

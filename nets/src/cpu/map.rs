@@ -4,6 +4,7 @@ use fearless_simd::{Simd, dispatch};
 use odesweep_ode::Samplewise;
 use smallvec::SmallVec;
 
+use super::threads::Threads;
 use super::wide::{Real, Wide};
 use super::{Cpu, clear_spare_lanes};
 use crate::tensor::Data;
@@ -109,6 +110,7 @@ fn evaluate<S: Simd, T: Real, const I: usize, const O: usize>(
 #[inline(always)]
 pub(super) fn combine<S: Simd, T: Real>(
     simd: S,
+    threads: Threads,
     terms: &[(Samplewise, &Tensor)],
     out: &mut [Wide<S, T>],
 ) {
@@ -120,13 +122,21 @@ pub(super) fn combine<S: Simd, T: Real>(
             Samplewise::Shared(weight) => shared.push((T::of(weight), term.vectors(simd))),
         }
     }
-    let (blocks, rest) = out.as_chunks_mut::<BLOCK>();
-    for (index, block) in blocks.iter_mut().enumerate() {
-        sum_block(simd, &shared, index * BLOCK, block);
-    }
-    for (index, vector) in rest.iter_mut().enumerate() {
-        sum_block(simd, &shared, blocks.len() * BLOCK + index, std::array::from_mut(vector));
-    }
+    let length = threads.share(out.len(), 2 * shared.len());
+    threads.for_each(
+        simd,
+        [(out, length)],
+        #[inline(always)]
+        |run, [out]| {
+            let (blocks, rest) = out.as_chunks_mut::<BLOCK>();
+            for (index, block) in blocks.iter_mut().enumerate() {
+                sum_block(simd, &shared, run * length + index * BLOCK, block);
+            }
+            for (index, vector) in (blocks.len() * BLOCK..).zip(rest) {
+                sum_block(simd, &shared, run * length + index, std::array::from_mut(vector));
+            }
+        },
+    );
 
     for (weights, term) in terms {
         let (Samplewise::Each(weights), features) = (weights, term.shape().features()) else {

@@ -17,6 +17,7 @@ mod conv;
 mod group_norm;
 mod map;
 mod rearrange;
+mod threads;
 mod wide;
 
 use std::marker::PhantomData;
@@ -29,6 +30,7 @@ use odesweep_ode::Samplewise;
 pub(crate) use buffer::Buffer;
 use buffer::Pool;
 pub(crate) use conv::Stencil;
+use threads::Threads;
 use wide::{Real, Wide};
 
 use crate::convolution::{Convolution, Filter};
@@ -55,6 +57,7 @@ pub(crate) fn levels() -> Vec<Level> {
 pub(crate) struct Cpu<T> {
     level: Level,
     lanes: usize,
+    threads: Threads,
     pool: Rc<Pool>,
     element: PhantomData<T>,
 }
@@ -77,7 +80,13 @@ use produce;
 impl<T: Real> Cpu<T> {
     pub(crate) fn new(level: Level) -> Self {
         let lanes = dispatch!(level, simd => Wide::<_, T>::zero(simd).lanes().len());
-        Self { level, lanes, pool: Rc::default(), element: PhantomData }
+        Self {
+            level,
+            lanes,
+            threads: Threads::current(),
+            pool: Rc::default(),
+            element: PhantomData,
+        }
     }
 
     fn tiles(&self, shape: Shape) -> usize {
@@ -187,7 +196,12 @@ impl<T: Real> Primitives for Cpu<T> {
 
     fn combine(&self, terms: &[(Samplewise, &Tensor)]) -> Tensor {
         let first = terms[0].1;
-        produce!(self, first.engine(), first.shape(), |simd, out| map::combine(simd, terms, out))
+        produce!(self, first.engine(), first.shape(), |simd, out| map::combine(
+            simd,
+            self.threads,
+            terms,
+            out
+        ))
     }
 
     fn reduce(&self, x: &Tensor, shape: Shape) -> Tensor {

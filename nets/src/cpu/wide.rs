@@ -12,7 +12,7 @@ use fearless_simd::{ExtractToken, SimdFloatElement};
 use crate::Math;
 
 /// `f32` or `f64`.
-pub(crate) trait Real: SimdFloatElement + Pod + Into<f64> {
+pub(crate) trait Real: SimdFloatElement + Pod + Into<f64> + Send + Sync {
     const MANTISSA_BITS: u32;
     const EXPONENT_BIAS: f64;
     /// Terms of the series for `e^x - 1` that reach full precision where `|x| <= ln(2) / 2`.

@@ -89,6 +89,35 @@ fn group_norm_and_pooling_agree() {
 }
 
 #[test]
+fn threads_change_no_bit() {
+    let layers = [
+        Layer::Time,
+        Layer::conv(32, 1),
+        Layer::GroupNorm(8),
+        TANH,
+        Layer::conv(32, 3),
+        TANH,
+        Layer::Time,
+        Layer::conv(5, 5),
+    ];
+    let (input, t) = (Shape::image(70, 3, 12, 12), uniform(3, 70));
+    let [alone, shared] = [1, 3].map(|threads| {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(|| {
+            let (engine, mut layout) = (Engine::cpu(DType::Float32), Layout::default());
+            let network = Network::new("f", &layers, input, &mut layout).unwrap();
+            let parameters = random(&engine, 0, Shape::flat(layout.size())).scaled(0.1);
+            let (bound, mut gradient) = (network.bind(&parameters), parameters.zeros_like());
+            let trace =
+                bound.forward_at(&Samplewise::Each(t[..].into()), &random(&engine, 1, input));
+            let output = trace.output().clone();
+            let by_input = bound.backward(trace, &output.plus(&output), &mut gradient);
+            [output, by_input, gradient].map(|tensor| tensor.to_vec())
+        })
+    });
+    assert!(alone == shared);
+}
+
+#[test]
 fn reducing_and_spreading_agree_over_every_kind_of_block() {
     let large = Shape::image(21, 6, 2, 3);
     for batch in [1, 21] {

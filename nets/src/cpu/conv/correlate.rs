@@ -3,7 +3,6 @@
 use fearless_simd::Simd;
 
 use crate::cpu::wide::{Real, Wide};
-use crate::cpu::{Buffer, Cpu};
 
 /// Columns in a block. It has as many rows, or half as many where there are 16 registers.
 const SIDE: usize = 4;
@@ -32,49 +31,39 @@ pub(super) fn odd_stride(channels: usize) -> usize {
     channels | 1
 }
 
-/// Several `rows x columns` matrices of running sums, stored block by block.
+/// The size of a matrix of running sums, which is stored block by block.
+#[derive(Clone, Copy)]
 pub(super) struct Sums {
-    buffer: Buffer,
-    rows: usize,
-    columns: usize,
+    pub(super) rows: usize,
+    pub(super) columns: usize,
 }
 
 impl Sums {
-    #[inline(always)]
-    const fn height<S: Simd, T: Real>() -> usize {
-        if Wide::<S, T>::HAS_32_REGISTERS { SIDE } else { SIDE / 2 }
+    fn rounded(self) -> [usize; 2] {
+        [self.rows, self.columns].map(|size| size.next_multiple_of(SIDE))
     }
 
-    /// Scalars in one matrix. A whole number of vectors, whatever the height of a block.
-    pub(super) fn size(&self) -> usize {
-        self.rows.next_multiple_of(SIDE) * self.columns.next_multiple_of(SIDE)
+    /// The scalars that it takes: a whole number of vectors in any instruction set.
+    pub(super) fn size(self) -> usize {
+        self.rounded().iter().product()
     }
 
-    pub(super) fn new<T: Real>(cpu: &Cpu<T>, matrices: usize, rows: usize, columns: usize) -> Self {
-        let scalars = matrices * rows.next_multiple_of(SIDE) * columns.next_multiple_of(SIDE);
-        let mut buffer = cpu.scratch(scalars / cpu.lanes);
-        buffer.scalars_mut().fill(T::default());
-        Self { buffer, rows, columns }
-    }
-
-    pub(super) fn vectors_mut<S: Simd, T: Real>(&mut self, simd: S) -> &mut [Wide<S, T>] {
-        self.buffer.vectors_mut(simd)
-    }
-
-    /// Adds `left[panel][row] * right[panel][column]` to a matrix, for `count` panels and all their lanes.
+    /// Adds `left[panel][row] * right[panel][column]` to `matrix`, for `count` panels and all their lanes.
+    #[inline(never)]
     pub(super) fn add<S: Simd, T: Real>(
-        &mut self,
+        self,
         simd: S,
-        matrix: usize,
         count: usize,
-        left: Panels<S, T>,
-        right: Panels<S, T>,
+        operands: [Panels<S, T>; 2],
+        matrix: &mut [Wide<S, T>],
     ) {
         simd.vectorize(
             #[inline(always)]
-            || match Self::height::<S, T>() {
-                SIDE => self.add_blocks::<S, T, { SIDE * SIDE }>(simd, matrix, count, left, right),
-                _ => self.add_blocks::<S, T, { SIDE * SIDE / 2 }>(simd, matrix, count, left, right),
+            || match Wide::<S, T>::HAS_32_REGISTERS {
+                true => self.add_blocks::<S, T, { SIDE * SIDE }>(simd, count, operands, matrix),
+                false => {
+                    self.add_blocks::<S, T, { SIDE * SIDE / 2 }>(simd, count, operands, matrix)
+                }
             },
         );
     }
@@ -82,29 +71,19 @@ impl Sums {
     #[inline(always)]
     #[expect(unsafe_code)]
     fn add_blocks<S: Simd, T: Real, const N: usize>(
-        &mut self,
+        self,
         simd: S,
-        matrix: usize,
         count: usize,
-        left: Panels<S, T>,
-        right: Panels<S, T>,
+        [left, right]: [Panels<S, T>; 2],
+        matrix: &mut [Wide<S, T>],
     ) {
-        let (height, lanes) = (N / SIDE, Wide::<S, T>::LANES);
-        let (rows, columns, start) = (
-            self.rows.next_multiple_of(SIDE),
-            self.columns.next_multiple_of(SIDE),
-            matrix * self.size() / lanes,
-        );
+        let (height, lanes, [rows, columns]) = (N / SIDE, Wide::<S, T>::LANES, self.rounded());
         assert!(count > 0 && left.holds(count, rows) && right.holds(count, columns));
-        let blocks = &mut self.buffer.vectors_mut::<S, T>(simd)[start..];
-        for (band, column) in (0..rows)
-            .step_by(BAND)
-            .flat_map(|band| (0..columns).step_by(SIDE).map(move |column| (band, column)))
-        {
+        let strips = |band| (0..columns).step_by(SIDE).map(move |column| (band, column));
+        for (band, column) in (0..rows).step_by(BAND).flat_map(strips) {
             for row in (band..rows.min(band + BAND)).step_by(height) {
-                let block = &mut blocks
-                    [((row - row % SIDE) * columns + (column + row % SIDE) * SIDE) / lanes..]
-                    [..N / lanes];
+                let start = (row - row % SIDE) * columns + (column + row % SIDE) * SIDE;
+                let block = &mut matrix[start / lanes..][..N / lanes];
                 let mut sums = [Wide::zero(simd); N];
                 for panel in 0..count {
                     let (l, r) = (panel * left.stride + row, panel * right.stride + column);
@@ -132,20 +111,19 @@ impl Sums {
         }
     }
 
-    /// A row of a matrix, rounded up to whole blocks.
+    /// A row of `matrix`, rounded up to whole blocks.
     #[inline(always)]
-    fn row<T: Real>(&self, matrix: usize, row: usize) -> impl Iterator<Item = &[T; SIDE]> {
-        let width = self.columns.next_multiple_of(SIDE);
-        let band = &self.buffer.scalars::<T>()[matrix * self.size() + (row - row % SIDE) * width..]
-            [..SIDE * width];
+    fn row<T: Real>(self, matrix: &[T], row: usize) -> impl Iterator<Item = &[T; SIDE]> {
+        let [_, width] = self.rounded();
+        let band = &matrix[(row - row % SIDE) * width..][..SIDE * width];
         band.as_chunks::<SIDE>().0.as_chunks::<SIDE>().0.iter().map(move |block| &block[row % SIDE])
     }
 
-    /// Adds the first matrix to one whose rows are `stride` apart.
-    pub(super) fn add_to<T: Real>(&self, totals: &mut [T], stride: usize) {
+    /// Adds `matrix` to one whose rows are `stride` apart.
+    pub(super) fn add_to<T: Real>(self, matrix: &[T], totals: &mut [T], stride: usize) {
         for (row, totals) in totals.chunks_mut(stride).enumerate() {
-            let (mut sums, (whole, rest)) =
-                (self.row::<T>(0, row), totals[..self.columns].as_chunks_mut::<SIDE>());
+            let mut sums = self.row(matrix, row);
+            let (whole, rest) = totals[..self.columns].as_chunks_mut::<SIDE>();
             for (totals, &sums) in whole.iter_mut().zip(&mut sums) {
                 *totals = std::array::from_fn(|i| totals[i] + sums[i]);
             }
@@ -153,16 +131,16 @@ impl Sums {
         }
     }
 
-    /// Adds each element of a matrix to `totals[row * stride + places[column]]`.
+    /// Adds each element of `matrix` to `totals[row * stride + places[column]]`.
     pub(super) fn scatter<T: Real>(
-        &self,
-        matrix: usize,
+        self,
+        matrix: &[T],
         totals: &mut [T],
         stride: usize,
         places: &[usize],
     ) {
         for (row, totals) in totals.chunks_mut(stride).enumerate() {
-            for (places, sums) in places.chunks(SIDE).zip(self.row::<T>(matrix, row)) {
+            for (places, sums) in places.chunks(SIDE).zip(self.row(matrix, row)) {
                 places.iter().zip(sums).for_each(|(&place, &sum)| totals[place] += sum);
             }
         }

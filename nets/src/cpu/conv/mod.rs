@@ -4,6 +4,7 @@ mod correlate;
 mod direct;
 mod finish;
 mod multiply;
+mod patch;
 mod stencil;
 mod thin;
 mod transform;
@@ -15,19 +16,19 @@ use std::rc::Rc;
 use fearless_simd::{Simd, dispatch};
 use odesweep_ode::Samplewise;
 
-use finish::Finish;
+use finish::{Finish, Offsets, Output};
 use multiply::Matrix;
 pub(crate) use stencil::Stencil;
 
+use super::threads::Tiles;
 use super::wide::{Real, Wide};
-use super::{Cpu, produce};
+use super::{Buffer, Cpu, produce};
 use crate::convolution::{Convolution, Filter};
 use crate::{Activation, Shape, Tensor};
 
 /// Weights packed for one direction, by the method that will use them.
 enum Packed<T> {
     Direct(Matrix<T>),
-    Thin(super::Buffer),
     Winograd3(Vec<Matrix<T>>),
     Winograd4(Vec<Matrix<T>>),
 }
@@ -37,10 +38,11 @@ pub(super) struct CpuFilter<T> {
     conv: Rc<Convolution>,
     parameters: Tensor,
     patch_side: Option<usize>,
-    /// See [`Finish::Affine`].
+    /// See [`Offsets::planes`].
     planes: Vec<T>,
-    /// By direction, and by whether the batch is thin. Each is packed when it is first used.
-    packed: [[OnceCell<Packed<T>>; 2]; 2],
+    /// By direction. Each is packed when it is first used.
+    packed: [OnceCell<Packed<T>>; 2],
+    thin: [OnceCell<Buffer>; 2],
 }
 
 const FORWARD: usize = 0;
@@ -56,6 +58,7 @@ impl<T: Real> CpuFilter<T> {
             patch_side,
             planes: Vec::new(),
             packed: Default::default(),
+            thin: Default::default(),
         };
         if filter.conv.timed {
             let (conv, values) = (&*filter.conv, filter.parameters.buffer().scalars::<T>());
@@ -77,29 +80,29 @@ impl<T: Real> CpuFilter<T> {
             .get_or_init(|| [Stencil::forward, Stencil::backward][direction](&self.conv))
     }
 
-    fn pack(&self, direction: usize, is_thin: bool) -> Packed<T> {
+    /// The weight at a row, a column and a tap of the matrix that goes in this direction.
+    fn weight(&self, direction: usize) -> impl Fn(usize, usize, usize) -> T {
         let conv = &*self.conv;
         let values = &self.parameters.buffer().scalars::<T>()[conv.weight.clone()];
-        let (inputs, outputs) = (conv.input.channels, conv.output.channels);
-        let (rows, columns) =
-            if direction == FORWARD { (outputs, inputs) } else { (inputs, outputs) };
-        let [by_output, by_input] = [conv.depth() * conv.taps(), conv.taps()];
-        let [by_row, by_column] =
-            if direction == FORWARD { [by_output, by_input] } else { [by_input, by_output] };
+        let strides = [conv.depth() * conv.taps(), conv.taps()];
+        let (by_row, by_column) = (strides[direction], strides[1 - direction]);
         // Winograd's method has no stencil: it goes back by convolving with the window turned round.
         let is_turned = direction == BACKWARD && self.patch_side.is_some();
-        let weight = move |row: usize, column: usize, tap: usize| {
+        move |row, column, tap| {
             values[row * by_row + column * by_column + if is_turned { 8 - tap } else { tap }]
-        };
+        }
+    }
+
+    fn pack(&self, direction: usize, rows: usize, columns: usize) -> Packed<T> {
+        let weight = self.weight(direction);
         match self.patch_side {
-            _ if is_thin => Packed::Thin(thin::pack(&self.cpu, rows, columns, weight)),
-            None => Packed::Direct(Matrix::new(rows, columns, conv.taps(), weight)),
+            None => Packed::Direct(Matrix::new(rows, columns, self.conv.taps(), weight)),
             Some(3) => Packed::Winograd3(winograd::pack::<T, 3, 5>(rows, columns, weight)),
             Some(_) => Packed::Winograd4(winograd::pack::<T, 4, 6>(rows, columns, weight)),
         }
     }
 
-    fn convolve(&self, direction: usize, x: &Tensor, finish: &Finish<T>) -> Tensor {
+    fn convolve(&self, direction: usize, x: &Tensor, finish: Finish<T, &Tensor>) -> Tensor {
         let (cpu, conv, stencil) = (&self.cpu, &self.conv, self.stencil(direction));
         let (from, to) = if direction == FORWARD {
             (conv.input, conv.output)
@@ -107,28 +110,62 @@ impl<T: Real> CpuFilter<T> {
             (conv.output, conv.input)
         };
         assert_eq!(x.shape().with_batch(1), from, "the input of a convolution");
-        let is_thin = thin::suits(conv, x.shape().batch, cpu.lanes);
-        let packed = self.packed[direction][usize::from(is_thin)]
-            .get_or_init(|| self.pack(direction, is_thin));
-        produce!(cpu, x.engine(), to.with_batch(x.shape().batch), |simd, out| match packed {
-            Packed::Direct(matrix) => direct::convolve(simd, matrix, stencil, x, finish, out),
-            Packed::Thin(weights) => thin::convolve(simd, cpu, weights, x, finish, out),
-            Packed::Winograd3(matrices) =>
-                winograd::convolve::<_, T, 3, 5>(simd, cpu, matrices, stencil, x, finish, out),
-            Packed::Winograd4(matrices) =>
-                winograd::convolve::<_, T, 4, 6>(simd, cpu, matrices, stencil, x, finish, out),
+        let (shape, pixels, channels) = (to.with_batch(x.shape().batch), to.pixels(), to.channels);
+        if thin::suits(conv, shape.batch, cpu.lanes) {
+            let weights = self.thin[direction]
+                .get_or_init(|| thin::pack(cpu, channels, from.channels, self.weight(direction)));
+            return produce!(cpu, x.engine(), shape, |simd, vectors| {
+                let finish = finish.map(|values| Tiles::of(simd, values));
+                thin::convolve(
+                    cpu,
+                    weights,
+                    Tiles::of(simd, x),
+                    Output { simd, vectors, finish, first_tile: 0, pixels, channels },
+                );
+            });
+        }
+
+        let packed =
+            self.packed[direction].get_or_init(|| self.pack(direction, channels, from.channels));
+        let room = match packed {
+            Packed::Direct(_) => 0,
+            Packed::Winograd3(matrices) | Packed::Winograd4(matrices) => winograd::room(matrices),
+        };
+        let tiles = cpu.tiles(x.shape());
+        let length = cpu.threads.share(tiles, to.pixels() * conv.weight.len() / 2);
+        let mut scratch = (room > 0).then(|| cpu.scratch(tiles.div_ceil(length) * room));
+        produce!(cpu, x.engine(), shape, |simd, out| {
+            let (x, finish) = (Tiles::of(simd, x), finish.map(|values| Tiles::of(simd, values)));
+            let scratch =
+                scratch.as_mut().map(|buffer| buffer.vectors_mut(simd)).unwrap_or_default();
+            let slices = [(&mut *out, length * to.features()), (scratch, room)];
+            cpu.threads.for_each(
+                simd,
+                slices,
+                #[inline(always)]
+                |run, [vectors, scratch]| {
+                    let (x, finish) =
+                        (x.run(run, length), finish.map(|values| values.run(run, length)));
+                    let out =
+                        Output { simd, vectors, finish, first_tile: x.first, pixels, channels };
+                    match packed {
+                        Packed::Direct(matrix) => direct::convolve(matrix, stencil, x, out),
+                        Packed::Winograd3(matrices) => {
+                            winograd::convolve::<_, T, 3, 5>(matrices, stencil, x, scratch, out)
+                        }
+                        Packed::Winograd4(matrices) => {
+                            winograd::convolve::<_, T, 4, 6>(matrices, stencil, x, scratch, out)
+                        }
+                    }
+                },
+            );
         })
     }
 
     /// The cotangent summed over samples and over the pixels of each pattern, as `[pattern, channel]`,
     /// with each sample weighted if there are `weights`.
     #[inline(always)]
-    fn sum_by_pattern<S: Simd>(
-        &self,
-        simd: S,
-        cotangent: &Tensor,
-        weights: &[f64],
-    ) -> super::Buffer {
+    fn sum_by_pattern<S: Simd>(&self, simd: S, cotangent: &Tensor, weights: &[f64]) -> Buffer {
         let (stencil, Shape { channels, .. }) = (self.stencil(FORWARD), cotangent.shape());
         let mut buffer = self.cpu.scratch(stencil.patterns.len() * channels);
         let sums = buffer.vectors_mut(simd);
@@ -149,33 +186,34 @@ impl<T: Real> CpuFilter<T> {
 
 impl<T: Real> Filter for CpuFilter<T> {
     fn forward(&self, t: &Samplewise, x: &Tensor, then: Activation) -> Tensor {
-        let (bias, pixels) = (
-            &self.parameters.buffer().scalars()[self.conv.bias.clone()],
-            self.conv.output.pixels(),
-        );
+        let bias = &self.parameters.buffer().scalars()[self.conv.bias.clone()];
         self.convolve(
             FORWARD,
             x,
-            &Finish::Affine { bias, planes: &self.planes, times: t.values(), pixels, then },
+            Finish::Affine(Offsets { bias, planes: &self.planes, times: t.values() }, then),
         )
     }
 
     fn tangent(&self, x: &Tensor, then: Activation, y: &Tensor) -> Tensor {
-        self.convolve(FORWARD, x, &Finish::Slope(then, y))
+        self.convolve(FORWARD, x, Finish::Slope(then, y))
     }
 
     fn backward(&self, cotangent: &Tensor, before: Activation, x: &Tensor) -> Tensor {
-        self.convolve(BACKWARD, cotangent, &Finish::Slope(before, x))
+        self.convolve(BACKWARD, cotangent, Finish::Slope(before, x))
     }
 
     fn add_weight_gradient(&self, x: &Tensor, cotangent: &Tensor, gradient: &mut Tensor) {
-        let (cpu, conv, tensors, gradient) =
-            (&self.cpu, &*self.conv, [x, cotangent], gradient.scalars_mut());
-        dispatch!(cpu.level, simd => match self.patch_side {
-            _ if thin::suits(conv, x.shape().batch, cpu.lanes) => thin::add_weight_gradient(simd, conv, tensors, gradient),
-            None => direct::add_weight_gradient(simd, cpu, conv, self.stencil(FORWARD), tensors, gradient),
-            Some(3) => winograd::add_weight_gradient::<_, T, 3, 5>(simd, cpu, conv, tensors, gradient),
-            Some(_) => winograd::add_weight_gradient::<_, T, 4, 6>(simd, cpu, conv, tensors, gradient),
+        let (cpu, conv, gradient) = (&self.cpu, &*self.conv, gradient.scalars_mut());
+        dispatch!(cpu.level, simd => {
+            let tiles = [x, cotangent].map(|tensor| Tiles::of(simd, tensor));
+            match self.patch_side {
+                _ if thin::suits(conv, x.shape().batch, cpu.lanes) => {
+                    thin::add_weight_gradient(simd, conv, tiles, gradient);
+                }
+                None => direct::add_weight_gradient(simd, cpu, conv, self.stencil(FORWARD), tiles, gradient),
+                Some(3) => winograd::add_weight_gradient::<_, T, 3, 5>(simd, cpu, conv, tiles, gradient),
+                Some(_) => winograd::add_weight_gradient::<_, T, 4, 6>(simd, cpu, conv, tiles, gradient),
+            }
         });
     }
 

@@ -4,11 +4,11 @@
 
 use fearless_simd::Simd;
 
-use super::finish::Finish;
+use super::finish::Output;
 use super::multiply::{MOST_PANELS, Matrix, Product, panels};
 use super::stencil::Tap;
-use crate::Tensor;
 use crate::convolution::Convolution;
+use crate::cpu::threads::Tiles;
 use crate::cpu::wide::{Real, Wide};
 use crate::cpu::{Buffer, Cpu};
 
@@ -45,16 +45,14 @@ pub(super) fn pack<T: Real>(
 
 #[inline(always)]
 pub(super) fn convolve<S: Simd, T: Real>(
-    simd: S,
     cpu: &Cpu<T>,
     weights: &Buffer,
-    x: &Tensor,
-    finish: &Finish<T>,
-    out: &mut [Wide<S, T>],
+    x: Tiles<S, T>,
+    mut out: Output<S, T>,
 ) {
-    let (batch, lanes, values) = (x.shape().batch, Wide::<S, T>::LANES, x.buffer().scalars::<T>());
-    let samples = Matrix::new(batch, x.shape().channels, 1, |sample, channel, _| {
-        values[channel * lanes + sample]
+    let (simd, batch, lanes, bias) = (out.simd, x.shape.batch, Wide::<S, T>::LANES, out.bias());
+    let samples = Matrix::new(batch, x.shape.channels, 1, |sample, channel, _| {
+        x.vectors[channel].lanes()[sample]
     });
     let product = Product {
         simd,
@@ -62,39 +60,35 @@ pub(super) fn convolve<S: Simd, T: Real>(
         source: weights.vectors(simd),
         bias: None,
     };
-    let tiles = out.len().div_ceil(lanes);
-    let mut sums = cpu.scratch(tiles * batch);
+    let tiles = out.channels.div_ceil(lanes);
+    let mut scratch = cpu.scratch(tiles * batch);
+    let sums = scratch.vectors_mut(simd);
     for first in (0..tiles).step_by(panels::<S, T>()) {
         let sites: [_; MOST_PANELS] = std::array::from_fn(|i| (first + i, first + i));
-        samples.multiply(
-            &product,
-            &sites[..panels::<S, T>().min(tiles - first)],
-            sums.vectors_mut(simd),
-        );
+        samples.multiply(&product, &sites[..panels::<S, T>().min(tiles - first)], sums);
     }
-    for (channel, vector) in out.iter_mut().enumerate() {
-        *vector = Wide::splat(simd, finish.bias().map_or(T::default(), |bias| bias[channel]));
+    for (channel, vector) in out.vectors.iter_mut().enumerate() {
+        *vector = Wide::splat(simd, bias.map_or(T::default(), |bias| bias[channel]));
     }
-    for (tile, vectors) in sums.vectors::<S, T>(simd).chunks(batch).zip(out.chunks_mut(lanes)) {
+    for (tile, vectors) in sums.chunks(batch).zip(out.vectors.chunks_mut(lanes)) {
         for (sample, sums) in tile.iter().enumerate() {
-            vectors
-                .iter_mut()
-                .zip(sums.lanes())
-                .for_each(|(vector, &sum)| vector.lanes_mut()[sample] += sum);
+            for (vector, &sum) in vectors.iter_mut().zip(sums.lanes()) {
+                vector.lanes_mut()[sample] += sum;
+            }
         }
     }
-    finish.apply(simd, 0..1, 0, out.len(), out);
+    out.finish(0..1, 0);
 }
 
 #[inline(always)]
 pub(super) fn add_weight_gradient<S: Simd, T: Real>(
     simd: S,
     conv: &Convolution,
-    [x, cotangent]: [&Tensor; 2],
+    [x, cotangent]: [Tiles<S, T>; 2],
     gradient: &mut [T],
 ) {
-    let (batch, inputs, lanes) = (x.shape().batch, conv.input.channels, Wide::<S, T>::LANES);
-    let xs = x.vectors::<S, T>(simd);
+    let (batch, inputs, lanes) = (x.shape.batch, conv.input.channels, Wide::<S, T>::LANES);
+    let xs = x.tile(0);
     // `[tile of inputs, sample]`
     let mut turned = vec![Wide::<S, T>::zero(simd); inputs / lanes * batch];
     for (turned, xs) in turned.chunks_mut(batch).zip(xs.chunks(lanes)) {
@@ -102,7 +96,7 @@ pub(super) fn add_weight_gradient<S: Simd, T: Real>(
             vector.lanes_mut().iter_mut().zip(xs).for_each(|(value, x)| *value = x.lanes()[sample]);
         }
     }
-    for (output, factors) in cotangent.vectors::<S, T>(simd).iter().enumerate() {
+    for (output, factors) in cotangent.tile(0).iter().enumerate() {
         let (whole, rest) =
             gradient[conv.index(output, 0, 0)..][..inputs].split_at_mut(inputs / lanes * lanes);
         for (stretch, samples) in whole.chunks_exact_mut(lanes).zip(turned.chunks_exact(batch)) {
