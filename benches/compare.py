@@ -1,50 +1,55 @@
-"""Times a training step in odesweep and in its peers on one core, and prints the ratios as Markdown.
+"""Runs odesweep and its peers side by side, and prints the results as Markdown. See benches/README.md."""
 
-pip install -r benches/requirements.txt
-python benches/compare.py [--float64] [--avx2] [WORKLOAD ...]
-"""
-
-import json
-import os
+import argparse
 import pathlib
-import subprocess
 import sys
-from typing import Any
+import tempfile
+import time
 
-ROOT = pathlib.Path(__file__).resolve().parent.parent
-GRADIENTS = ("backprop", "adjoint", "seminorm")
-Timing = dict[str, Any]
+from sections.bench import Bench
+from sections.commands import commands
+from sections.epochs import epochs
+from sections.features import features
+from sections.figure5 import figure5
+from sections.memory import memory
+from sections.scaling import scaling
+from sections.step import shapes, step
+
+SECTIONS = {each.__name__: each for each in (step, shapes, epochs, figure5, memory, scaling, features, commands)}
 
 
-def timings(command: list[str]) -> list[Timing]:
-    output = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
-    return [json.loads(line) for line in output.splitlines()]
-
-
-def gradient(timing: Timing) -> str:
-    return next(name for name in GRADIENTS if name in timing["peer"])
-
-
-def nfe(timing: Timing) -> str:
-    """Forward, then backward if it is known and not 0."""
-    return " + ".join(str(timing[key]) for key in ("nfe_forward", "nfe_backward") if timing.get(key))
+def path(text: str) -> pathlib.Path:
+    if not pathlib.Path(text).exists():
+        raise argparse.ArgumentTypeError(f"there is no {text}")
+    return pathlib.Path(text).resolve()
 
 
 def main() -> None:
-    bench, arguments = ["cargo", "bench", "--quiet", "--bench", "step"], sys.argv[1:]
-    subprocess.run([*bench, "--no-run"], cwd=ROOT, check=True)
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    ours = timings([*bench, "--", *arguments])
-    peers = timings([sys.executable, "benches/peers/step_time.py", *arguments])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)} (default: all)")
+    parser.add_argument("--binary", type=path, help="odesweep (default: build it)")
+    parser.add_argument("--step-binary", type=path, help="the step benchmark (default: build it)")
+    parser.add_argument("--data", type=path, help="the folder of datasets (default: odesweep's own)")
+    parser.add_argument("--seconds", type=float, default=0.5, help="for each measurement of a step (default: 0.5)")
+    parser.add_argument("--peak", type=float, metavar="GFLOPS", help="of one core in float32 (default: measure it)")
+    args = parser.parse_intermixed_args()
+    if unknown := [name for name in args.sections if name not in SECTIONS]:
+        parser.error(f"no section is called {unknown[0]}: choose from {', '.join(SECTIONS)}")
 
-    print("| Workload | Gradient | odesweep, ms | NFE | Fastest peer | Its ms | Its NFE | Ratio |")
-    print("| --- | --- | ---: | ---: | --- | ---: | ---: | ---: |")
-    for own in ours:
-        rivals = [peer for peer in peers if (peer["workload"], gradient(peer)) == (own["workload"], gradient(own))]
-        best = min(rivals, key=lambda peer: peer["ms"])
-        name = best["peer"].replace(f" {gradient(own)}", "")
-        cells = [own["workload"], gradient(own), f"{own['ms']:.4g}", nfe(own), name, f"{best['ms']:.4g}", nfe(best)]
-        print(f"| {' | '.join(cells)} | {best['ms'] / own['ms']:.1f}x |")
+    failed = []
+    with tempfile.TemporaryDirectory(prefix="odesweep-bench-") as scratch:
+        bench = Bench(pathlib.Path(scratch), args.binary, args.step_binary, args.data, args.seconds, args.peak)
+        for name in args.sections or SECTIONS:
+            before = time.perf_counter()
+            try:
+                print(SECTIONS[name](bench), flush=True)
+            except SystemExit as failure:
+                # A missing dataset should not cost the sections that need none.
+                print(failure, file=sys.stderr)
+                failed.append(name)
+            print(f"{name} took {time.perf_counter() - before:.0f} s", file=sys.stderr)
+    if failed:
+        sys.exit(f"failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,39 @@
+"""Markdown tables, and the figures in them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+Row = dict[str, str]
+# What a program reported about one measurement.
+Record = dict[str, Any]
+
+
+def table(title: str, note: str, rows: Iterable[Row]) -> str:
+    """The first row's keys head the columns. A column of figures is aligned to the right."""
+    body = list(rows)
+    rule = ["---:" if all(row[name][:1].isdigit() or not row[name] for row in body) else "---" for name in body[0]]
+    lines = [f"| {' | '.join(cells)} |" for cells in (body[0], rule, *(row.values() for row in body))]
+    return "\n".join([f"### {title}", "", note, "", *lines, ""])
+
+
+def figure(value: float) -> str:
+    """Three significant digits, or all that are before the point."""
+    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+
+
+def nfe(record: Mapping[str, Any], prefix: str = "") -> str:
+    """Forward, then backward if it is known and not 0."""
+    counts = (record[f"{prefix}nfe_{way}"] for way in ("forward", "backward"))
+    return " + ".join(f"{count:,.0f}" for count in counts if count)
+
+
+def verdict(ratio: float, target: float) -> Row:
+    """The last columns of a comparison, in which a greater ratio is better for odesweep."""
+    return {"Ratio": f"{figure(ratio)}x", "Target": f"{target:g}x", "Verdict": "met" if ratio >= target else "missed"}
+
+
+def describe(settings: Mapping[str, Any]) -> str:
+    def text(value: Any) -> str:
+        return f"{{{describe(value)}}}" if isinstance(value, dict) else str(value)
+
+    return ", ".join(f"{name}: {text(value)}" for name, value in settings.items())
