@@ -4,9 +4,11 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from .bench import Bench, Sweep
+from .bench import Bench, Ran, Sweep
 from .table import Record, Row, describe, figure, nfe, table, verdict
 
+# On both sides, a shorter training is repeated for this long, and its best time counts.
+REPEAT_SECONDS = 1
 ADJOINT = {"gradient": "adjoint"}
 # Each task takes its paper's gradient and its own defaults, but for what keeps the peers to seconds.
 IMAGES: dict[str, dict[str, Any]] = {
@@ -31,16 +33,25 @@ def sweep(task: str, settings: dict[str, Any]) -> Sweep:
     return {"task": task, "train": {"epochs": 1, "test_limit": 1, "end": end, **settings}}
 
 
+def fastest(bench: Bench, training: Sweep) -> Ran:
+    runs: list[Ran] = []
+    while sum(ran.finished.seconds for ran in runs) < REPEAT_SECONDS:
+        runs.append(bench.run(training))
+    return min(runs, key=lambda ran: ran.rows[0]["train_seconds"])
+
+
 def rows(bench: Bench) -> Iterator[Row]:
     cases = IMAGES | OTHERS
     ours, jobs = {}, {}
     for task, settings in cases.items():
-        ran = bench.run(sweep(task, settings))
+        ran = fastest(bench, sweep(task, settings))
         ours[task], jobs[task] = ran.rows[0], bench.jobs(sweep(task, settings), ran)[0]
     theirs: list[tuple[str, Record]] = []
     for peer, tasks in (("torchdiffeq", cases), ("diffrax", OTHERS)):
         listed = json.dumps([jobs[task] for task in tasks])
-        theirs += zip(tasks, bench.peer("train_time.py", peer, listed, "--seconds=1").records(), strict=True)
+        theirs += zip(
+            tasks, bench.peer("train_time.py", peer, listed, f"--seconds={REPEAT_SECONDS}").records(), strict=True
+        )
     for task, own in ours.items():
         best = min((record for name, record in theirs if name == task), key=lambda record: record["train_seconds"])
         yield {

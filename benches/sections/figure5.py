@@ -8,10 +8,12 @@ from .bench import Bench
 from .table import Record, Row, figure, nfe, table, verdict
 
 SEEDS, TARGET = 2, 5
+# The generalised rows are those with tanh: the corners of hardtanh take several times the NFE, and diffrax minutes.
 MODELS: dict[str, Any] = {
-    **{name: name for name in ("node", "anode", "sonode", "hbnode", "ghbnode")},
+    **{name: name for name in ("node", "anode", "sonode", "hbnode")},
+    "ghbnode": {"name": "ghbnode", "sigma": "tanh"},
     "nesterov": {"name": "nesterov", "form": "code"},
-    "gnesterov": {"name": "gnesterov", "form": "code", "xi": 0.5},
+    "gnesterov": {"name": "gnesterov", "form": "code", "sigma": "tanh"},
 }
 
 
@@ -46,7 +48,7 @@ def figure5(bench: Bench) -> str:
         "All", sum(ran.finished.seconds for ran in runs), [own for ran in runs for own in ran.rows], theirs
     )
     note = (
-        f"{SEEDS} seeds of each model, with the adjoint, on one core. odesweep's time is all of `odesweep run`; "
+        f"{SEEDS} seeds of each model, with the adjoint and σ = tanh, on one core. odesweep's time is all of `odesweep run`; "
         "diffrax's leaves out starting and compiling."
     )
     return table("Figure 5", note, [*rows, everything])

@@ -31,6 +31,12 @@ def race(
             yield own, min(rivals, key=lambda peer: peer["ms"])
 
 
+def discount(own: Record, best: Record) -> float:
+    """The two programs draw their own weights, so needing fewer calls is luck and earns nothing."""
+    known = [key for key in ("nfe_forward", "nfe_backward") if best[key]]
+    return min(1, sum(own[key] for key in known) / sum(best[key] for key in known))
+
+
 def row(own: Record, best: Record, target: float, label: str, ours: Row) -> Row:
     return {
         "Workload": label,
@@ -41,7 +47,7 @@ def row(own: Record, best: Record, target: float, label: str, ours: Row) -> Row:
         "Fastest peer": best["peer"],
         "Its ms": figure(best["ms"]),
         "Its NFE": nfe(best),
-        **verdict(best["ms"] / own["ms"], target),
+        **verdict(best["ms"] / own["ms"] * discount(own, best), target),
     }
 
 
@@ -57,10 +63,11 @@ def step(bench: Bench) -> str:
         row(own, best, TARGETS[own["workload"]], f"`{own['workload']}`", {"Of peak": f"{gflops(own, best) / peak:.0%}"})
         for own, best in race(bench, [], list(TARGETS), GRADIENTS, bench.seconds)
     )
-    source = "as given" if bench.peak_gflops else "the rate of a large matrix product in NumPy"
+    source = "as given" if bench.peak_gflops else "the rate of a large convolution in PyTorch"
     note = (
         f"Float32, one core. The peak is {peak:.0f} GFLOP/s, {source}. "
-        "Its share counts a convolution as direct, so Winograd's can pass 100%."
+        "Its share counts a convolution as direct, so Winograd's can pass 100%. "
+        "Where the peer took more NFE, the ratio is cut in proportion."
     )
     return table("A training step", note, rows)
 
