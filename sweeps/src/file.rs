@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::Resources;
 use crate::error::{Checked, Origin, Problem};
 use crate::expand::{Axis, Design, Grid, MAX_TRAININGS, Section};
 use crate::path::Path;
@@ -11,8 +12,18 @@ use crate::value::number_text;
 use crate::yaml::{Content, Node};
 
 /// The keys of a sweep file.
-pub(crate) const SECTIONS: [&str; 9] =
-    ["name", "task", "seeds", "train", "grid", "include", "exclude", "evaluate", "report"];
+pub(crate) const SECTIONS: [&str; 10] = [
+    "name",
+    "task",
+    "seeds",
+    "train",
+    "grid",
+    "include",
+    "exclude",
+    "evaluate",
+    "report",
+    "resources",
+];
 
 const MAX_NAME_BYTES: usize = 100;
 
@@ -21,6 +32,7 @@ pub(crate) struct SweepFile<'a> {
     pub(crate) name: String,
     pub(crate) seeds: Vec<u64>,
     pub(crate) design: Design,
+    pub(crate) resources: Resources,
     /// The tables, unchecked: which metrics exist depends on the tasks that the expansion keeps.
     pub(crate) report: &'a [Node],
 }
@@ -28,7 +40,7 @@ pub(crate) struct SweepFile<'a> {
 impl<'a> SweepFile<'a> {
     pub(crate) fn parse(root: &'a Node, registry: &Registry) -> Checked<Self> {
         refuse_loose_settings(root, registry)?;
-        let [name, task, seeds, train, grid, include, exclude, evaluate, report] =
+        let [name, task, seeds, train, grid, include, exclude, evaluate, report, resources] =
             root.fields("a sweep", SECTIONS)?;
         let name = parse_name(name.ok_or_else(|| root.missing("a sweep", "name"))?)?;
         let seeds = seeds.map_or(Ok(vec![0]), parse_seeds)?;
@@ -68,7 +80,8 @@ impl<'a> SweepFile<'a> {
         if !design.grids.iter().all(|grid| grid.has(&Path::of("task"))) {
             return Err(root.missing("a sweep", "task"));
         }
-        Ok(Self { name, seeds, design, report: items(report) })
+        let resources = resources.map_or(Ok(Resources::default()), Resources::parse)?;
+        Ok(Self { name, seeds, design, resources, report: items(report) })
     }
 }
 

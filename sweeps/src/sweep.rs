@@ -9,7 +9,7 @@ use crate::file::SweepFile;
 use crate::registry::{policies, settings};
 use crate::report::{Catalogue, Layout, TableSpec};
 use crate::yaml::{Node, Source};
-use crate::{Evaluation, Labels, Registry, SweepError, Training};
+use crate::{Evaluation, Labels, Registry, Resources, SweepError, Training};
 
 const CHECKED: &str = "every point was checked when the sweep was read";
 
@@ -18,6 +18,7 @@ const CHECKED: &str = "every point was checked when the sweep was read";
 pub struct Sweep {
     plan: Plan,
     seeds: Vec<u64>,
+    resources: Resources,
     expansion: Expansion,
     catalogue: Catalogue,
     /// The tables under `report`.
@@ -78,7 +79,8 @@ impl Sweep {
     }
 
     fn check(root: &Node, registry: &Registry) -> Checked<Self> {
-        let SweepFile { name, seeds, design, report } = SweepFile::parse(root, registry)?;
+        let SweepFile { name, seeds, design, resources, report } =
+            SweepFile::parse(root, registry)?;
         let seed_count = seeds.len() as u64;
         let (expansion, counts) = design.expand(seed_count, registry)?;
         let catalogue = Catalogue::new(counts.tasks.iter().map(|task| &registry.task(task).task));
@@ -95,7 +97,7 @@ impl Sweep {
             excluded: counts.excluded,
             tasks: counts.tasks.into_iter().map(str::to_owned).collect(),
         };
-        Ok(Self { plan, seeds, expansion, catalogue, layouts })
+        Ok(Self { plan, seeds, resources, expansion, catalogue, layouts })
     }
 
     /// Its name, which is safe to use as the name of a file.
@@ -106,6 +108,11 @@ impl Sweep {
     /// Its counts.
     pub fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    /// What its trials need of a worker.
+    pub fn resources(&self) -> Resources {
+        self.resources
     }
 
     /// Its trainings, resolved as they are asked for. The first seed of every cell comes before

@@ -23,6 +23,7 @@ pub(super) fn apply(root: &mut Node, text: &str, origin: Origin) -> Checked<()> 
         }
         ("train" | "grid", setting) => set_everywhere(root, entry(setting)),
         ("evaluate", setting) => set_in(root, "evaluate", entry(setting)),
+        ("resources", need) => set_in(root, "resources", entry(need)),
         ("integrator", _) => set_in(root, "evaluate", entry(key)),
         _ => set_everywhere(root, entry(key)),
     }

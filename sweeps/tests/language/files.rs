@@ -132,3 +132,12 @@ fn examples_in_the_documentation_are_valid() {
         examples.map(|example| parse(example.split("```").next().unwrap()).plan().trainings);
     assert_eq!(trainings.collect::<Vec<_>>(), [8, 5, 15]);
 }
+
+#[test]
+fn resources_are_read_and_change_no_training() {
+    let text = crate::cloud("resources: {gpu: true, memory: 1.5}");
+    let sweep = crate::parse_with(&text, &["resources.exclusive=true"]).unwrap();
+    let expected = odesweep_sweeps::Resources { gpu: true, memory_mib: 1536, exclusive: true };
+    assert_eq!(sweep.resources(), expected);
+    assert_eq!(crate::trainings(&text), crate::trainings(&crate::cloud("")));
+}
