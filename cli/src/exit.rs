@@ -22,7 +22,7 @@ pub(crate) enum Exit {
     /// A sweep file is wrong. Editors expect such a message to start with the place.
     #[error("{place}: {message}")]
     BadSweep { place: String, message: String },
-    #[error("interrupted; what had finished is kept, and the same command resumes")]
+    #[error("interrupted; the work so far is saved, and the same command resumes")]
     Interrupted,
     /// Whoever read standard output, such as `head`, has seen enough.
     #[error("standard output was closed")]

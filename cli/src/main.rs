@@ -2,6 +2,8 @@
 
 mod commands;
 mod exit;
+mod fleet;
+mod hardware;
 mod machine;
 mod progress;
 mod reader;
@@ -10,6 +12,7 @@ mod signals;
 mod sweep_file;
 mod terminal;
 mod trainer;
+mod units;
 
 use std::process::ExitCode;
 
@@ -17,14 +20,18 @@ use clap::Parser;
 
 /// Sweeps of neural ODE trainings, from a YAML file to a paper's table.
 #[derive(Parser)]
-#[command(name = "odesweep", version)]
+#[command(name = "odesweep", version, args_override_self = true)]
 struct Arguments {
     #[command(subcommand)]
     command: commands::Command,
+
+    /// The form of the log on standard error
+    #[arg(long, global = true, env = "ODESWEEP_LOG_FORMAT", value_enum, default_value_t)]
+    log_format: terminal::LogFormat,
 }
 
 fn main() -> ExitCode {
-    let Arguments { command } = Arguments::parse();
-    terminal::start_logging();
+    let Arguments { command, log_format } = Arguments::parse();
+    terminal::start_logging(log_format);
     exit::conclude(command.execute())
 }

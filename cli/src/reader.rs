@@ -1,4 +1,4 @@
-//! Reading results, from a folder or from a coordinator.
+//! Reaching a store: directly in its folder, or through the coordinator that holds it.
 
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -6,9 +6,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use odesweep_coordinator::{Archive, Folder, StoreError};
-use odesweep_proto::v1::{Curve, ListSweepsRequest, Progress, ReadCurvesRequest, Revision};
+use odesweep_proto::v1::{
+    Curve, ListSweepsRequest, ListSweepsResponse, ReadCurvesRequest, Revision,
+};
 use odesweep_proto::{Access, AccessError, Client, describe};
 use tokio::runtime::{Builder, Runtime};
+use tonic::Status;
 
 use crate::exit::{Unreachable, refusal};
 use crate::machine::DEFAULT_DIR;
@@ -21,7 +24,7 @@ const PAUSE: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
 pub(crate) struct Origin {
-    /// Read this folder, directly or through the coordinator that holds it
+    /// Use this folder, directly or through the coordinator that holds it
     #[arg(long, default_value = DEFAULT_DIR)]
     dir: PathBuf,
 
@@ -52,15 +55,26 @@ impl Origin {
         self.access.is_none().then(|| Folder::new(&self.dir))
     }
 
-    /// The newest revision of every sweep.
-    pub(crate) fn sweeps(&self) -> anyhow::Result<Vec<Progress>> {
+    /// Asks one question, in whichever of its two forms can be answered now.
+    pub(crate) fn ask<T>(
+        &self,
+        directly: impl Fn(Archive) -> Result<T, StoreError>,
+        by_call: impl AsyncFn(Client) -> Result<T, Status>,
+    ) -> anyhow::Result<T> {
         self.read(|reader| match reader {
-            Reader::Direct(archive) => Ok(archive.sweeps()?),
-            Reader::Remote(client, runtime) => {
-                let listed = runtime.block_on(client.sweeps().list_sweeps(ListSweepsRequest {}));
-                Ok(listed.map_err(refusal)?.into_inner().sweeps)
-            }
+            Reader::Direct(archive) => Ok(directly(archive)?),
+            Reader::Remote(client, runtime) => runtime.block_on(by_call(client)).map_err(refusal),
         })
+    }
+
+    /// The newest revision of every sweep, and the workers.
+    pub(crate) fn overview(&self) -> anyhow::Result<ListSweepsResponse> {
+        self.ask(
+            |archive| Ok(ListSweepsResponse { sweeps: archive.sweeps()?, workers: Vec::new() }),
+            async |client| {
+                Ok(client.sweeps().list_sweeps(ListSweepsRequest {}).await?.into_inner())
+            },
+        )
     }
 
     pub(crate) fn results(&self, revision: &Revision) -> anyhow::Result<SweepResults> {

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::Path;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use futures::TryStreamExt;
 use odesweep_analysis::{Results, Table, printable};
 use odesweep_coordinator::Folder;
@@ -56,14 +56,17 @@ impl SweepResults {
         print(&tables, destination.as_deref())
     }
 
-    /// Reports a sweep that has ended, and fails if the machinery gave up on any of it.
+    /// Reports a sweep that has ended, and fails if any of it has no result.
     pub(crate) fn conclude(self, folder: Option<&Folder>) -> anyhow::Result<()> {
         let mut failed = self.rows.iter().filter(|row| row.status == Status::Failed);
         let failure = failed.next().map(|first| (first.reason.clone(), 1 + failed.count()));
+        let is_cancelled = self.rows.iter().any(|row| row.status == Status::Cancelled);
+        let name = self.sweep.name().to_owned();
         let reported = self.report(folder);
+        ensure!(!is_cancelled, "the sweep was cancelled, or replaced by a newer revision");
         if let Some((reason, count)) = failure {
             bail!(
-                "{} failed, and the same command tries again. The first reason: {}",
+                "{} failed, and `odesweep retry {name}` queues them again. The first reason: {}",
                 counted(count as u64, "evaluation"),
                 printable(&reason.unwrap_or_default()),
             );

@@ -13,19 +13,31 @@ use crate::exit::Exit;
 /// The progress bars at the foot of standard error.
 pub(crate) static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub(crate) enum LogFormat {
+    /// Lines for people
+    #[default]
+    Text,
+    /// A JSON object on each line
+    Json,
+}
+
 /// Sends the libraries' logs to standard error, filtered by `ODESWEEP_LOG`.
-pub(crate) fn start_logging() {
+pub(crate) fn start_logging(format: LogFormat) {
     let filter = EnvFilter::builder()
         .with_default_directive(LevelFilter::INFO.into())
         .with_env_var("ODESWEEP_LOG")
         .from_env_lossy();
-    tracing_subscriber::fmt()
+    let logger = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_target(false)
         .with_ansi(io::stderr().is_terminal())
         .log_internal_errors(false)
-        .with_writer(|| AboveBars)
-        .init();
+        .with_writer(|| AboveBars);
+    match format {
+        LogFormat::Text => logger.init(),
+        LogFormat::Json => logger.json().flatten_event(true).init(),
+    }
 }
 
 /// Tells the user something. Unlike `eprintln!`, it lets a sweep outlive its terminal.
@@ -77,4 +89,9 @@ impl Write for AboveBars {
 /// `1 training`, `2 trainings`.
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Enough of a training's identity to tell it from ten million others.
+pub(crate) fn short(training: &str) -> &str {
+    training.get(..12).unwrap_or(training)
 }

@@ -14,6 +14,7 @@ impl Trainer for TaskTrainer {
         &mut self,
         trial: &Trial,
         data: Option<&Path>,
+        resume: Option<&[u8]>,
         reporter: &mut Reporter,
     ) -> Result<Trained, TrainerError> {
         let training = serde_json::from_str(&trial.training_json)?;
@@ -23,11 +24,11 @@ impl Trainer for TaskTrainer {
                 Progress::Epoch { epoch, metrics } => {
                     reporter.epoch(Epoch { number: epoch, metrics: encode_metrics(metrics) });
                 }
-                Progress::Checkpoint(_) => {}
+                Progress::Checkpoint(state) => reporter.checkpoint(state),
             }
-            Next::Continue
+            if reporter.wants_checkpoint() { Next::Save } else { Next::Continue }
         };
-        let trained = self.0.train(&training, data, None, &mut report)?;
+        let trained = self.0.train(&training, data, resume, &mut report)?;
         Ok(Trained {
             outcome: Some(encode_outcome(trained.outcome)),
             checkpoint: trained.checkpoint.map(Into::into),

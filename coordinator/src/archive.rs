@@ -1,39 +1,48 @@
-//! Reading a folder that no coordinator is serving.
+//! Using a folder that no coordinator is serving.
 
 use std::time::Duration;
 
-use odesweep_proto::v1::{Curve, Progress, Revision, Source};
+use odesweep_proto::v1::{Attempt, CollectGarbageResponse, Curve, Progress, Revision, Source};
 use odesweep_sweeps::Row;
 
-use crate::store::Store;
+use crate::store::{Cursor, Store};
 use crate::{Folder, StoreError};
 
-/// A folder's results, read directly. A coordinator cannot start there until this is dropped.
+/// A folder's store, opened directly. A coordinator cannot start there until this is dropped.
+/// Each method does what the call of its name does in `SweepService`.
 pub struct Archive(Store);
 
 impl Archive {
     /// Fails at once with [`StoreError::InUse`] if another process holds the folder.
     pub fn open(folder: &Folder) -> Result<Self, StoreError> {
-        let path = folder.store();
-        if !path.exists() {
+        if !folder.store().exists() {
             return Err(StoreError::Absent(folder.path().into()));
         }
-        let store = Store::open(&path, Duration::ZERO)?;
-        // With no coordinator, nothing can be said to be running. This is never committed, so the
-        // next coordinator still honours the leases.
-        store.begin()?;
-        store.end_all_leases()?;
+        let store = Store::open(folder, Duration::ZERO)?;
+        // With no coordinator, nothing can be said to be running.
+        store.hide_leases()?;
         Ok(Self(store))
     }
 
     /// How far the newest revision of every sweep has come.
     pub fn sweeps(&self) -> Result<Vec<Progress>, StoreError> {
-        self.0.sweeps()
+        let with_obstacle = |progress: Progress| {
+            let waiting_for = (!progress.is_finished()).then(|| "a coordinator".to_owned());
+            Progress { waiting_for, ..progress }
+        };
+        self.0.newest()?.into_iter().map(|key| self.0.progress(key).map(with_obstacle)).collect()
     }
 
     /// A revision's source, and a row for each of its evaluations.
     pub fn results(&self, revision: &Revision) -> Result<(Source, Vec<Row>), StoreError> {
-        self.0.results(self.0.find(revision)?)
+        let revision = self.0.find(revision)?;
+        let (mut rows, mut next) = (Vec::new(), Some(Cursor::default()));
+        while let Some(cursor) = next {
+            let page;
+            (page, next) = self.0.rows(revision, cursor)?;
+            rows.extend(page);
+        }
+        Ok((self.0.source(revision)?, rows))
     }
 
     /// The curves of a revision's trainings, read as they are asked for.
@@ -43,5 +52,39 @@ impl Archive {
     ) -> Result<impl Iterator<Item = Result<Curve, StoreError>>, StoreError> {
         let trainings = self.0.trainings(self.0.find(revision)?)?;
         Ok(trainings.into_iter().map(|training| self.0.curve(training)))
+    }
+
+    /// The newest attempts at the trainings whose identities start so, or else those with a fault or a log.
+    pub fn attempts(
+        &self,
+        revision: &Revision,
+        training: Option<&str>,
+    ) -> Result<Vec<Attempt>, StoreError> {
+        self.0.attempts(self.0.find(revision)?, training)
+    }
+
+    /// Keeps the next coordinator from serving a sweep.
+    pub fn cancel(self, sweep: &str) -> Result<Progress, StoreError> {
+        self.write(|store| store.progress(store.cancel(sweep)?.1))
+    }
+
+    /// Makes a sweep's failed work pending again. Returns how many trainings that concerns.
+    pub fn retry(self, sweep: &str) -> Result<u64, StoreError> {
+        self.write(|store| store.retry(sweep))
+    }
+
+    /// Frees what no sweep uses, or with `all` the weights of all finished work.
+    pub fn collect_garbage(self, all: bool) -> Result<CollectGarbageResponse, StoreError> {
+        self.write(|store| store.collect_garbage(all))
+    }
+
+    fn write<T>(
+        self,
+        write: impl FnOnce(&Store) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        self.0.begin()?;
+        let written = write(&self.0)?;
+        self.0.commit()?;
+        Ok(written)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,6 +28,17 @@ pub enum Backlog {
     Defer,
 }
 
+/// A certificate that the user brings, in place of one that the coordinator makes.
+#[derive(Clone, Debug)]
+pub struct OwnCertificate {
+    /// A PEM file: the certificate and then, unless it signed itself, its issuer's.
+    pub chain: PathBuf,
+    /// A PEM file with its private key.
+    pub key: PathBuf,
+    /// A name that it is valid for.
+    pub name: String,
+}
+
 /// All that a coordinator needs to know.
 #[derive(Clone)]
 pub struct Config {
@@ -36,6 +48,10 @@ pub struct Config {
     pub listen: SocketAddr,
     /// The host that clients dial, if that is not the one in `listen`.
     pub advertise: Option<String>,
+    /// A file of [`Credentials`](crate::Credentials) to use in place of the folder's own.
+    pub credentials: Option<PathBuf>,
+    /// The certificate to serve under, if not that of the credentials.
+    pub certificate: Option<OwnCertificate>,
     /// How long a lease lasts without a heartbeat.
     pub lease_duration: Duration,
     /// What becomes of earlier, unfinished work.
@@ -61,6 +77,8 @@ impl Config {
             folder,
             listen: Self::LOOPBACK,
             advertise: None,
+            credentials: None,
+            certificate: None,
             lease_duration: Self::LEASE_DURATION,
             backlog: Backlog::Resume,
             numerics_version,
@@ -71,6 +89,6 @@ impl Config {
 
     /// Whether calls may cross a network. An advertised host may be a tunnel's far end.
     pub fn needs_tls(&self) -> bool {
-        !self.listen.ip().is_loopback() || self.advertise.is_some()
+        !self.listen.ip().is_loopback() || self.advertise.is_some() || self.certificate.is_some()
     }
 }

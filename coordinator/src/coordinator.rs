@@ -1,19 +1,17 @@
 //! Starting and stopping a coordinator.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::time::Duration;
 
 use odesweep_proto::Access;
-use odesweep_proto::blob::BlobFolder;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 
-use crate::credentials::Credentials;
 use crate::engine::{Core, Engine};
 use crate::store::Store;
-use crate::{Config, CoordinatorError, service};
+use crate::{Config, CoordinatorError, Credentials, service};
 
 /// How long to wait for a command that is reading the store to let go of it.
 const STORE_PATIENCE: Duration = Duration::from_secs(2);
@@ -28,9 +26,10 @@ const PARTING_TIME: Duration = Duration::from_secs(2);
 pub struct Coordinator {
     config: Config,
     core: Core,
-    blobs: BlobFolder,
+    credentials: Credentials,
     server: Server,
     incoming: TcpIncoming,
+    bound: SocketAddr,
     access: Access,
 }
 
@@ -40,27 +39,27 @@ impl Coordinator {
         let folder = &config.folder;
         folder.create()?;
         // The store's lock comes first: without it, the files below may be someone else's.
-        let core = Core::restore(Store::open(&folder.store(), STORE_PATIENCE)?, &config)?;
-        let blobs =
-            BlobFolder::open(&folder.blobs()).map_err(CoordinatorError::at(&folder.blobs()))?;
+        let core = Core::restore(Store::open(folder, STORE_PATIENCE)?, &config)?;
 
-        let mut credentials = Credentials::load_or_generate(folder)?;
-        let (incoming, address) = listen(config.listen, credentials.port)?;
-        if credentials.port != address.port() {
-            credentials.port = address.port();
+        let given = config.credentials.as_deref();
+        let mut credentials = given.map_or_else(|| Credentials::of(folder), Credentials::read)?;
+        let (incoming, bound) = listen(config.listen, credentials.port)?;
+        if given.is_none() && credentials.port != bound.port() {
+            credentials.port = bound.port();
             credentials.save(folder)?;
         }
-        let mut server = Server::builder().http2_keepalive_interval(Some(PING_INTERVAL));
+        if let Some(own) = &config.certificate {
+            credentials = credentials.with(own)?;
+        }
+        // Without TLS to negotiate HTTP/2, Prometheus speaks HTTP/1.
+        let mut server =
+            Server::builder().accept_http1(true).http2_keepalive_interval(Some(PING_INTERVAL));
         if config.needs_tls() {
             server = server.tls_config(credentials.tls())?;
         }
-        let access = Access {
-            address: advertised(address, config.advertise.as_deref()),
-            token: credentials.token,
-            certificate: config.needs_tls().then_some(credentials.certificate),
-        };
-        folder.write_secret(Access::FILE_NAME, &access)?;
-        Ok(Self { config, core, blobs, server, incoming, access })
+        let address = advertised(bound, config.advertise.as_deref());
+        let access = credentials.write_access(folder, &address, config.needs_tls())?;
+        Ok(Self { config, core, credentials, server, incoming, bound, access })
     }
 
     /// What the access file holds.
@@ -68,11 +67,25 @@ impl Coordinator {
         &self.access
     }
 
+    /// The same for a client in this process, which need not go by way of the advertised host.
+    pub fn local_access(&self) -> Access {
+        let ip = match self.bound.ip() {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => Ipv4Addr::LOCALHOST.into(),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => Ipv6Addr::LOCALHOST.into(),
+            ip => ip,
+        };
+        Access {
+            address: SocketAddr::new(ip, self.bound.port()).to_string(),
+            ..self.access.clone()
+        }
+    }
+
     /// Serves until `stop` is cancelled or the store fails. The folder is free when this returns.
     pub async fn serve(mut self, stop: CancellationToken) -> Result<(), CoordinatorError> {
         let stop = stop.child_token();
+        let blobs = self.core.store().blobs().clone();
         let (engine, thread) = Engine::start(self.core, stop.clone());
-        let routes = service::routes(engine.clone(), self.blobs, &self.config, &self.access);
+        let routes = service::routes(engine.clone(), blobs, &self.config, &self.credentials);
         let serving =
             self.server.add_routes(routes).serve_with_incoming_shutdown(self.incoming, async {
                 stop.cancelled().await;

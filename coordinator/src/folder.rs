@@ -28,6 +28,11 @@ impl Folder {
         self.0.join(Access::FILE_NAME)
     }
 
+    /// The file that lets workers in, and allows nothing else.
+    pub fn worker_access_file(&self) -> PathBuf {
+        self.0.join(Access::WORKER_FILE_NAME)
+    }
+
     /// Datasets and checkpoints, by digest.
     pub fn blobs(&self) -> PathBuf {
         self.0.join("blobs")
@@ -39,7 +44,7 @@ impl Folder {
     }
 
     /// Makes the folder if need be, private to its owner and ignored by git.
-    pub(crate) fn create(&self) -> Result<(), CoordinatorError> {
+    pub fn create(&self) -> Result<(), CoordinatorError> {
         let create = || {
             if private::claim_folder(&self.0)? {
                 fs::write(self.0.join(".gitignore"), "*\n")?;
@@ -51,7 +56,7 @@ impl Folder {
     }
 
     /// Writes a JSON file that only the owner can read.
-    pub(crate) fn write_secret(
+    pub fn write_secret(
         &self,
         name: &str,
         contents: &impl Serialize,

@@ -10,13 +10,15 @@ mod credentials;
 mod engine;
 mod error;
 mod folder;
+mod metrics;
 mod scheduler;
 mod service;
 mod store;
 
 pub use archive::Archive;
-pub use config::{Backlog, Config, DataError, Datasets};
+pub use config::{Backlog, Config, DataError, Datasets, OwnCertificate};
 pub use coordinator::Coordinator;
+pub use credentials::Credentials;
 pub use error::CoordinatorError;
 pub use folder::Folder;
 pub use store::StoreError;

@@ -15,6 +15,9 @@ pub struct Access {
     /// The only certificate to trust, as PEM. Without one the connection is not encrypted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub certificate: Option<String>,
+    /// The name that the coordinator must prove, if its certificate is its owner's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server_name: Option<String>,
 }
 
 /// Why an access file cannot be used.
@@ -44,6 +47,9 @@ pub enum AccessError {
 impl Access {
     /// The file's name in a coordinator's folder.
     pub const FILE_NAME: &str = "access.json";
+
+    /// The name of the file beside it, whose token can only take work and hand it in.
+    pub const WORKER_FILE_NAME: &str = "worker-access.json";
 
     /// Reads an access file.
     pub fn read(path: &Path) -> Result<Self, AccessError> {

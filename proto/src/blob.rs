@@ -33,8 +33,8 @@ pub enum BlobError {
     #[error("a blob's name must be its BLAKE3 hash in hexadecimal")]
     NotADigest(#[from] blake3::HexError),
     /// The bytes that arrived have another digest.
-    #[error("the contents of blob {0} do not match its digest")]
-    Corrupt(Digest),
+    #[error("the contents of a blob do not match its digest")]
+    Corrupt,
     /// More than [`MAX_BLOB_BYTES`] arrived.
     #[error("a blob may not be larger than {} GiB", MAX_BLOB_BYTES >> 30)]
     TooLarge,
@@ -51,7 +51,7 @@ impl From<BlobError> for Status {
         let message = error.to_string();
         match error {
             BlobError::NotADigest(_) => Self::invalid_argument(message),
-            BlobError::Corrupt(_) => Self::data_loss(message),
+            BlobError::Corrupt => Self::data_loss(message),
             BlobError::TooLarge => Self::out_of_range(message),
             BlobError::Transfer(status) => status,
             BlobError::Disk(cause) if cause.kind() == io::ErrorKind::NotFound => {
@@ -83,7 +83,7 @@ pub async fn receive(
         sink.write_all(&chunk).await?;
     }
     sink.flush().await?;
-    if hasher.finalize() == digest { Ok(()) } else { Err(BlobError::Corrupt(digest)) }
+    if hasher.finalize() == digest { Ok(()) } else { Err(BlobError::Corrupt) }
 }
 
 /// A private folder of blobs, which any number of processes may share.
@@ -95,6 +95,11 @@ impl BlobFolder {
     pub fn open(path: &Path) -> io::Result<Self> {
         private::claim_folder(path)?;
         Ok(Self(path.into()))
+    }
+
+    /// Every file here: blobs, and what interrupted transfers have left.
+    pub fn files(&self) -> io::Result<std::fs::ReadDir> {
+        std::fs::read_dir(&self.0)
     }
 
     /// Where a blob is, or would be.

@@ -70,7 +70,7 @@ fn endpoint(access: &Access) -> Result<Endpoint, AccessError> {
     if let Some(pem) = &access.certificate {
         let tls = ClientTlsConfig::new()
             .ca_certificate(Certificate::from_pem(pem))
-            .domain_name(CERTIFICATE_NAME);
+            .domain_name(access.server_name.as_deref().unwrap_or(CERTIFICATE_NAME));
         endpoint = endpoint.tls_config(tls).map_err(|_| AccessError::Invalid("certificate"))?;
     }
     Ok(endpoint)

@@ -16,12 +16,18 @@ pub use link::Link;
 #[allow(missing_docs, reason = "the generator documents neither modules nor constructors")]
 pub mod v1 {
     tonic::include_proto!("odesweep.v1");
+
+    /// The same files as an encoded `FileDescriptorSet`, for reflection.
+    pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
 }
 
 /// The largest message that either end accepts. Anything that can be larger is streamed.
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
-/// The name in every coordinator's certificate. Clients pin the certificate itself, so it stays
+/// How much of the end of an attempt's output is kept.
+pub const MAX_LOG_BYTES: usize = 16 << 10;
+
+/// The name in a certificate that a coordinator made. Clients pin the certificate itself, so it stays
 /// valid when the coordinator moves to another host.
 pub const CERTIFICATE_NAME: &str = "odesweep";
 

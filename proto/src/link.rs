@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tonic::Status;
 
-use crate::{Client, describe, is_transient};
+use crate::{Access, Client, blob, describe, is_transient};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 
@@ -51,6 +51,18 @@ impl Link {
             }
             tokio::time::sleep(pause).await;
             pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    /// A name for the coordinator that lasts as long as its token, and gives nothing of it away.
+    /// Waits until there is an access file.
+    pub async fn coordinator_name(&self) -> String {
+        loop {
+            match Access::read(&self.access_file) {
+                Ok(access) => return blob::digest(access.token.as_bytes()).to_string(),
+                Err(error) => self.disconnect(&Status::unavailable(error.to_string())).await,
+            }
+            tokio::time::sleep(FIRST_PAUSE * 5).await;
         }
     }
 

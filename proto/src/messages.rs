@@ -11,19 +11,31 @@ impl From<(String, f64)> for Metric {
 }
 
 impl Tally {
-    /// How many have ended, in whatever way.
+    /// Each count under the name of its status.
+    pub fn counts(&self) -> [(&'static str, u64); 6] {
+        [
+            ("pending", self.pending),
+            ("succeeded", self.succeeded),
+            ("diverged", self.diverged),
+            ("over_budget", self.over_budget),
+            ("failed", self.failed),
+            ("cancelled", self.cancelled),
+        ]
+    }
+
+    /// How many have a result, or have failed.
     pub fn finished(&self) -> u64 {
         self.succeeded + self.diverged + self.over_budget + self.failed
     }
 
     /// How many there are.
     pub fn total(&self) -> u64 {
-        self.pending + self.finished()
+        self.pending + self.cancelled + self.finished()
     }
 }
 
 impl Progress {
-    /// Whether every evaluation, and so every training, has ended.
+    /// Whether every evaluation, and so every training, has ended or is cancelled.
     pub fn is_finished(&self) -> bool {
         self.evaluations.unwrap_or_default().pending == 0
     }

@@ -1,99 +1,215 @@
-//! One attempt at a trial, from its lease to the acknowledgement of its results.
+//! One attempt at a trial, from its lease until the slot is done with it.
 
 use std::os::unix::ffi::OsStringExt;
+use std::pin::pin;
 
-use odesweep_proto::blob::parse_digest;
-use odesweep_proto::v1::slot_event::Kind;
-use odesweep_proto::v1::{AcquireResponse, Assignment, FinishRequest, Outcome, Trained};
-use odesweep_proto::{Link, describe};
-use tonic::Status;
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use odesweep_proto::blob::{self, parse_digest};
+use odesweep_proto::v1::slot_command::Kind as Command;
+use odesweep_proto::v1::slot_event::Kind as Event;
+use odesweep_proto::v1::{
+    self, AcquireResponse, Assignment, Checkpoint, FinishRequest, LeaseProgress, Parcel, Save,
+};
+use prost::bytes::Bytes;
+use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
 
-use crate::blobs::{DataCache, fetch_checkpoint, send_checkpoint};
+use crate::blobs::{fetch_checkpoint, send_checkpoint};
 use crate::error::Fault;
 use crate::leases::HeldLease;
 use crate::slot::Slot;
+use crate::worker::Worker;
 
 /// What has been achieved under a lease. It is kept however the work ends, so that a fault during
 /// an evaluation does not cost the training before it.
-pub(crate) struct Attempt {
+pub(crate) struct Attempt<'w> {
+    worker: &'w Worker,
     lease: HeldLease,
-    trained: Trained,
-    evaluations: Vec<Outcome>,
-    fault: Option<String>,
+    results: FinishRequest,
+    /// The number of the curve's last epoch.
+    epochs: u32,
+    is_training: bool,
+    /// The newest state that the slot has given.
+    checkpoint: Option<(Checkpoint, Bytes)>,
+    /// The serial of the newest that the coordinator has been sent.
+    uploaded: u32,
 }
 
-impl Attempt {
-    pub(crate) fn new(lease: HeldLease) -> Self {
-        Self { lease, trained: Trained::default(), evaluations: Vec::new(), fault: None }
+/// How the work ended, when it did without a fault.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Ended {
+    Done,
+    /// The slot may still be at work.
+    Interrupted,
+}
+
+impl<'w> Attempt<'w> {
+    pub(crate) fn new(worker: &'w Worker, work: &AcquireResponse) -> Self {
+        let progress = LeaseProgress { lease: work.lease.clone(), ..LeaseProgress::default() };
+        Self {
+            worker,
+            lease: worker.leases.hold(progress),
+            results: FinishRequest::default(),
+            epochs: work.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.epochs),
+            is_training: !work.is_trained,
+            checkpoint: None,
+            uploaded: 0,
+        }
     }
 
-    /// Has `slot` do the work. Unless this returns `Ok`, the slot must not be used again.
+    /// Has `slot` do the work, once `turn` has come. Only after [`Ended::Done`] is it fit for more.
     pub(crate) async fn run(
         &mut self,
         work: AcquireResponse,
         slot: &mut Slot,
-        link: &Link,
-        cache: &DataCache,
-    ) -> Result<(), Fault> {
-        let mut assignment = Assignment { trial: work.trial, ..Assignment::default() };
-        if let Some(digest) = work.data_digest {
-            let path = cache.fetch(link, parse_digest(&digest)?).await?;
-            assignment.data_path = Some(path.into_os_string().into_vec());
-        }
-        if let Some(digest) = work.checkpoint_digest {
-            assignment.checkpoint = Some(fetch_checkpoint(link, parse_digest(&digest)?).await?);
-        }
-        slot.assign(&assignment).await?;
+        turn: impl Future,
+    ) -> Result<Ended, Fault> {
+        let (worker, notices) = (self.worker, self.lease.notices.clone());
+        let mut called_off = pin!(async {
+            tokio::select! {
+                () = worker.stop.cancelled() => {}
+                () = notices.unwanted.cancelled() => {}
+            }
+        });
+        let working = async {
+            let (assignment, _turn) = tokio::select! {
+                biased;
+                () = &mut called_off => return Ok(Ended::Interrupted),
+                prepared = async { (prepare(worker, work).await, turn.await) } => prepared,
+            };
+            slot.log().clear();
+            slot.send(Command::Assignment(assignment?)).await?;
+            tokio::select! {
+                biased;
+                done = self.follow(slot) => return done.map(|()| Ended::Done),
+                () = called_off => {}
+            }
+            // A slot that dies now was probably ended along with the whole job, which is no fault.
+            tokio::time::timeout(worker.config.timing.grace, self.save_and_leave(slot)).await.ok();
+            Ok(Ended::Interrupted)
+        };
+        notices.lost.run_until_cancelled(working).await.unwrap_or(Ok(Ended::Interrupted))
+    }
+
+    /// Listens to the slot until the trial is done, and has it saved on the way.
+    async fn follow(&mut self, slot: &mut Slot) -> Result<(), Fault> {
+        let (link, timing) = (&*self.worker.link, self.worker.config.timing);
+        let every = |period| {
+            let mut ticks = interval_at(Instant::now() + period, period);
+            ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+            ticks
+        };
+        let (mut saves, mut heartbeats) = (every(timing.checkpoint), every(timing.heartbeat));
+        let mut stall = pin!(sleep(timing.stall));
+        let mut upload = FuturesUnordered::new();
         loop {
-            match slot.next_event().await? {
-                Kind::Ready(_) => {}
-                Kind::Fraction(fraction) => self.lease.set_fraction(fraction),
-                Kind::Epoch(epoch) => self.lease.push_epoch(epoch),
-                Kind::Trained(trained) => self.trained = trained,
-                Kind::Evaluated(evaluated) => {
-                    self.evaluations = evaluated.outcomes;
-                    return Ok(());
+            tokio::select! {
+                biased;
+                Some((checkpoint, sent)) = upload.next() => self.on_upload(checkpoint, sent),
+                _ = saves.tick(), if self.is_training => slot.send(Command::Save(Save {})).await?,
+                _ = heartbeats.tick() => {
+                    self.note_log(slot);
+                    // A slow upload skips checkpoints, and never holds up the training.
+                    if upload.is_empty() && let Some((checkpoint, bytes)) = self.unsent() {
+                        upload.push(async move { (checkpoint, send_checkpoint(link, &bytes).await) });
+                    }
                 }
-                Kind::Fault(reason) => return Err(Fault::Reported(reason)),
+                event = slot.next_event() => {
+                    stall.as_mut().reset(Instant::now() + timing.stall);
+                    if self.on_event(event?)? {
+                        return Ok(());
+                    }
+                }
+                () = &mut stall => return Err(Fault::Stalled(timing.stall)),
             }
         }
     }
 
-    pub(crate) fn record_fault(&mut self, fault: &Fault) {
-        tracing::warn!(training = self.lease.training(), "{fault}");
-        self.fault = Some(fault.to_string());
-    }
-
-    /// Hands the results in, waiting for the coordinator as long as it takes.
-    pub(crate) async fn deliver(self, link: &Link) {
-        let Err(refusal) = self.finish(link).await else { return };
-        // Left to expire, the lease would bring the same unacceptable results for ever.
-        let mut retraction = Self::new(self.lease);
-        let reason = format!("its results were refused: {}", describe(&refusal));
-        retraction.record_fault(&Fault::Reported(reason));
-        if let Err(status) = retraction.finish(link).await {
-            tracing::warn!("cannot report a fault: {}", describe(&status));
-        }
-    }
-
-    async fn finish(&self, link: &Link) -> Result<(), Status> {
-        let checkpoint_digest = match &self.trained.checkpoint {
-            Some(checkpoint) => Some(send_checkpoint(link, checkpoint).await?.to_string()),
-            None => None,
-        };
-        let finish = link.call(|client| {
-            let request = FinishRequest {
-                progress: Some(self.lease.progress()),
-                training: self.trained.outcome.clone(),
-                checkpoint_digest: checkpoint_digest.clone(),
-                evaluations: self.evaluations.clone(),
-                fault: self.fault.clone(),
-            };
-            async move { client.work().finish(request).await }
-        });
-        if !finish.await?.into_inner().accepted {
-            tracing::warn!(training = self.lease.training(), "the lease had already ended");
+    async fn save_and_leave(&mut self, slot: &mut Slot) -> Result<(), Fault> {
+        let serial = self.serial();
+        slot.send(Command::Save(Save {})).await?;
+        while self.is_training && self.serial() == serial {
+            self.on_event(slot.next_event().await?)?;
         }
         Ok(())
     }
+
+    /// Returns whether the trial is done.
+    fn on_event(&mut self, event: Event) -> Result<bool, Fault> {
+        match event {
+            Event::Ready(_) => {}
+            Event::Fraction(fraction) => {
+                self.lease.progress(|progress| progress.fraction = fraction)
+            }
+            Event::Epoch(epoch) => {
+                self.epochs = epoch.number;
+                self.lease.progress(|progress| progress.epochs.push(epoch));
+            }
+            Event::Checkpoint(bytes) => self.on_checkpoint(bytes),
+            Event::Trained(trained) => {
+                (self.results.training, self.is_training) = (trained.outcome, false);
+                trained.checkpoint.into_iter().for_each(|bytes| self.on_checkpoint(bytes));
+            }
+            Event::Evaluated(evaluated) => {
+                self.results.evaluations = evaluated.outcomes;
+                return Ok(true);
+            }
+            Event::Fault(reason) => return Err(Fault::Reported(reason)),
+        }
+        Ok(false)
+    }
+
+    fn on_checkpoint(&mut self, bytes: Bytes) {
+        let digest = blob::digest(&bytes).to_string();
+        let checkpoint = Checkpoint { digest, epochs: self.epochs, serial: self.serial() + 1 };
+        self.checkpoint = Some((checkpoint, bytes));
+    }
+
+    fn on_upload(&mut self, checkpoint: Checkpoint, sent: Result<(), tonic::Status>) {
+        match sent {
+            Ok(()) => {
+                self.uploaded = checkpoint.serial;
+                self.lease.progress(|progress| progress.checkpoint = Some(checkpoint));
+            }
+            Err(refusal) => tracing::warn!("a checkpoint was refused: {}", refusal.message()),
+        }
+    }
+
+    fn serial(&self) -> u32 {
+        self.checkpoint.as_ref().map_or(0, |(checkpoint, _)| checkpoint.serial)
+    }
+
+    fn unsent(&self) -> Option<(Checkpoint, Bytes)> {
+        self.checkpoint.clone().filter(|_| self.serial() > self.uploaded)
+    }
+
+    fn note_log(&self, slot: &Slot) {
+        if let Some(log) = slot.log().news() {
+            self.lease.progress(|progress| progress.log = Some(log));
+        }
+    }
+
+    /// All that is left to hand in.
+    pub(crate) fn close(mut self, slot: &Slot, fault: Option<v1::Fault>) -> (HeldLease, Parcel) {
+        self.note_log(slot);
+        let unsent = self.unsent().map(|(_, bytes)| bytes);
+        let checkpoint = self.checkpoint.take().map(|(checkpoint, _)| checkpoint);
+        // The heartbeats must not learn of a checkpoint before it is uploaded.
+        let progress = Some(LeaseProgress { checkpoint, ..LeaseProgress::default() });
+        let request = Some(FinishRequest { progress, fault, ..self.results });
+        (self.lease, Parcel { request, checkpoint: unsent })
+    }
+}
+
+async fn prepare(worker: &Worker, work: AcquireResponse) -> Result<Assignment, Fault> {
+    let AcquireResponse { trial, is_trained, .. } = work;
+    let mut assignment = Assignment { trial, is_trained, ..Assignment::default() };
+    if let Some(digest) = work.data_digest {
+        let path = worker.cache.fetch(&worker.link, parse_digest(&digest)?).await?;
+        assignment.data_path = Some(path.into_os_string().into_vec());
+    }
+    if let Some(Checkpoint { digest, .. }) = work.checkpoint {
+        assignment.checkpoint = Some(fetch_checkpoint(&worker.link, parse_digest(&digest)?).await?);
+    }
+    Ok(assignment)
 }

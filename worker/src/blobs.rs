@@ -55,7 +55,7 @@ pub(crate) async fn fetch_checkpoint(link: &Link, digest: Digest) -> Result<Vec<
 }
 
 /// Returns once the coordinator has the checkpoint on its disk.
-pub(crate) async fn send_checkpoint(link: &Link, checkpoint: &Bytes) -> Result<Digest, Status> {
+pub(crate) async fn send_checkpoint(link: &Link, checkpoint: &Bytes) -> Result<(), Status> {
     let digest = blob::digest(checkpoint);
     let header = UploadRequest { digest: digest.to_string(), chunk: Bytes::new() };
     let chunks = checkpoint
@@ -63,8 +63,8 @@ pub(crate) async fn send_checkpoint(link: &Link, checkpoint: &Bytes) -> Result<D
         .map(|chunk| UploadRequest { digest: String::new(), chunk: checkpoint.slice_ref(chunk) });
     let messages: &Vec<_> = &std::iter::once(header).chain(chunks).collect();
     link.call(|client| async move { client.blobs().upload(stream::iter(messages.clone())).await })
-        .await?;
-    Ok(digest)
+        .await
+        .map(drop)
 }
 
 type Chunks = BoxStream<'static, Result<Bytes, Status>>;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use odesweep_proto::Link;
-use odesweep_proto::v1::{Epoch, HeartbeatRequest, Lease, LeaseProgress};
+use odesweep_proto::v1::{HeartbeatRequest, Lease, LeaseProgress};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
@@ -17,54 +17,61 @@ pub(crate) struct Leases(Arc<Mutex<HashMap<Lease, Entry>>>);
 
 #[derive(Default)]
 struct Entry {
-    fraction: f64,
-    unacknowledged: Vec<Epoch>,
-    lost: CancellationToken,
+    unacknowledged: LeaseProgress,
+    notices: Notices,
 }
 
-impl Entry {
-    fn progress(&self, lease: &Lease, max_epochs: usize) -> LeaseProgress {
-        let epochs = self.unacknowledged.iter().take(max_epochs).cloned().collect();
-        LeaseProgress { lease: Some(lease.clone()), fraction: self.fraction, epochs }
-    }
+/// What the coordinator can say of a lease.
+#[derive(Clone, Default)]
+pub(crate) struct Notices {
+    /// It has ended.
+    pub(crate) lost: CancellationToken,
+    /// No sweep needs its work.
+    pub(crate) unwanted: CancellationToken,
 }
 
 impl Leases {
-    /// Renews `lease` for as long as the returned value lives.
-    pub(crate) fn hold(&self, lease: Lease) -> HeldLease {
-        let lost = self.entries().entry(lease.clone()).or_default().lost.clone();
-        HeldLease { leases: self.clone(), lease, lost }
+    /// Renews a lease for as long as the returned value lives.
+    pub(crate) fn hold(&self, progress: LeaseProgress) -> HeldLease {
+        let (lease, notices) = (progress.lease.clone().unwrap_or_default(), Notices::default());
+        let entry = Entry { unacknowledged: progress, notices: notices.clone() };
+        self.entries().insert(lease.clone(), entry);
+        HeldLease { leases: self.clone(), lease, notices }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries().is_empty()
     }
 
     /// Sends one heartbeat, unless there is nothing to renew.
     pub(crate) async fn renew(&self, link: &Link) -> Result<(), Status> {
-        if self.entries().is_empty() {
+        if self.is_empty() {
             return Ok(());
         }
         let heartbeat = link.call(|client| async move {
             let sent = self.heartbeat();
             let response = client.work().heartbeat(sent.clone()).await?;
-            Ok((sent, response.into_inner().lost))
+            Ok((sent, response.into_inner()))
         });
-        let (sent, lost) = heartbeat.await?;
+        let (sent, response) = heartbeat.await?;
 
         let mut entries = self.entries();
-        for progress in sent.leases {
-            if let Some(entry) = progress.lease.and_then(|lease| entries.get_mut(&lease)) {
-                entry.unacknowledged.drain(..progress.epochs.len());
+        for sent in sent.leases {
+            if let Some(entry) = sent.lease.as_ref().and_then(|lease| entries.get_mut(lease)) {
+                acknowledge(&mut entry.unacknowledged, &sent);
             }
         }
-        for entry in lost.iter().filter_map(|lease| entries.get(lease)) {
-            entry.lost.cancel();
-        }
+        let notices = |lease| entries.get(lease).map(|entry| &entry.notices);
+        response.lost.iter().filter_map(notices).for_each(|notices| notices.lost.cancel());
+        response.unwanted.iter().filter_map(notices).for_each(|notices| notices.unwanted.cancel());
         Ok(())
     }
 
     fn heartbeat(&self) -> HeartbeatRequest {
         let entries = self.entries();
-        let share = MAX_EPOCHS_PER_HEARTBEAT / entries.len().max(1);
-        let leases = entries.iter().map(|(lease, entry)| entry.progress(lease, share)).collect();
-        HeartbeatRequest { leases }
+        let share = MAX_EPOCHS_PER_HEARTBEAT.div_ceil(entries.len().max(1));
+        let leases = entries.values().map(|entry| first_part(&entry.unacknowledged, share));
+        HeartbeatRequest { leases: leases.collect() }
     }
 
     fn entries(&self) -> MutexGuard<'_, HashMap<Lease, Entry>> {
@@ -72,11 +79,30 @@ impl Leases {
     }
 }
 
+/// A checkpoint waits for its epochs: whoever resumes from it will never send them.
+fn first_part(all: &LeaseProgress, max_epochs: usize) -> LeaseProgress {
+    let (epochs, later) = all.epochs.split_at(max_epochs.min(all.epochs.len()));
+    let first_unsent = later.first().map_or(u32::MAX, |epoch| epoch.number);
+    LeaseProgress {
+        lease: all.lease.clone(),
+        fraction: all.fraction,
+        epochs: epochs.to_vec(),
+        checkpoint: all.checkpoint.clone().filter(|checkpoint| checkpoint.epochs < first_unsent),
+        log: all.log.clone(),
+    }
+}
+
+fn acknowledge(all: &mut LeaseProgress, sent: &LeaseProgress) {
+    all.epochs.drain(..sent.epochs.len());
+    all.checkpoint.take_if(|checkpoint| sent.checkpoint.as_ref() == Some(checkpoint));
+    all.log.take_if(|log| sent.log.as_ref() == Some(log));
+}
+
 /// One lease, renewed until this is dropped.
 pub(crate) struct HeldLease {
     leases: Leases,
     lease: Lease,
-    lost: CancellationToken,
+    pub(crate) notices: Notices,
 }
 
 impl HeldLease {
@@ -84,31 +110,41 @@ impl HeldLease {
         &self.lease.training
     }
 
-    pub(crate) fn set_fraction(&self, fraction: f64) {
-        self.with_entry(|entry| entry.fraction = fraction);
+    /// Reads or adds to what no heartbeat has delivered.
+    pub(crate) fn progress<T>(&self, f: impl FnOnce(&mut LeaseProgress) -> T) -> T {
+        f(&mut self.leases.entries().entry(self.lease.clone()).or_default().unacknowledged)
     }
 
-    pub(crate) fn push_epoch(&self, epoch: Epoch) {
-        self.with_entry(|entry| entry.unacknowledged.push(epoch));
-    }
-
-    /// All that no heartbeat has delivered.
-    pub(crate) fn progress(&self) -> LeaseProgress {
-        self.with_entry(|entry| entry.progress(&self.lease, usize::MAX))
-    }
-
-    /// Cancelled when the coordinator says that the lease has ended.
-    pub(crate) fn lost(&self) -> CancellationToken {
-        self.lost.clone()
-    }
-
-    fn with_entry<T>(&self, f: impl FnOnce(&mut Entry) -> T) -> T {
-        f(self.leases.entries().entry(self.lease.clone()).or_default())
+    /// Whether more epochs are unsent than a message should hold.
+    pub(crate) fn is_far_behind(&self) -> bool {
+        self.progress(|progress| progress.epochs.len() > MAX_EPOCHS_PER_HEARTBEAT)
     }
 }
 
 impl Drop for HeldLease {
     fn drop(&mut self) {
         self.leases.entries().remove(&self.lease);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use odesweep_proto::v1::{Checkpoint, Epoch};
+
+    use super::*;
+
+    #[test]
+    fn checkpoint_is_never_sent_ahead_of_its_epochs() {
+        let mut all = LeaseProgress {
+            epochs: (1..=5).map(|number| Epoch { number, metrics: Vec::new() }).collect(),
+            checkpoint: Some(Checkpoint { epochs: 3, ..Checkpoint::default() }),
+            ..LeaseProgress::default()
+        };
+        let mut send = || {
+            let sent = first_part(&all, 2);
+            acknowledge(&mut all, &sent);
+            (sent.epochs.len(), sent.checkpoint.is_some())
+        };
+        assert_eq!([send(), send(), send()], [(2, false), (2, true), (1, false)]);
     }
 }

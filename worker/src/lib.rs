@@ -6,12 +6,15 @@
 mod attempt;
 mod blobs;
 mod config;
+mod courier;
 mod error;
 mod leases;
 mod slot;
+mod spool;
+mod station;
 mod worker;
 
-pub use config::Config;
+pub use config::{Config, Device, Timing};
 pub use error::WorkerError;
 pub use slot::{Reporter, Trainer, TrainerError, serve_slot};
 pub use worker::run;

@@ -1,10 +1,14 @@
 //! `odesweep coordinator`.
 
 use std::net::{AddrParseError, SocketAddr};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use odesweep_coordinator::{Config, Coordinator};
+use odesweep_coordinator::{Config, Coordinator, OwnCertificate};
+use odesweep_proto::Client;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use crate::fleet;
 use crate::machine::Storage;
 use crate::signals::stop_requests;
 
@@ -21,6 +25,18 @@ pub(crate) struct Serve {
     #[arg(long, value_name = "HOST")]
     advertise: Option<String>,
 
+    /// Your own certificate for HOST, followed by its issuer's, in PEM
+    #[arg(long, value_name = "FILE", requires_all = ["key", "advertise"])]
+    certificate: Option<PathBuf>,
+
+    /// That certificate's private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "certificate")]
+    key: Option<PathBuf>,
+
+    /// Take the tokens and the certificate from this copy of a credentials.json
+    #[arg(long, value_name = "FILE")]
+    credentials: Option<PathBuf>,
+
     /// How long a silent worker keeps its trainings
     #[arg(
         long,
@@ -35,21 +51,37 @@ impl Serve {
     #[tokio::main(worker_threads = 4)]
     pub(crate) async fn execute(self) -> anyhow::Result<()> {
         let stop = stop_requests()?;
+        allow_many_connections();
+        let own = self.certificate.zip(self.key).zip(self.advertise.clone());
         let config = Config {
+            certificate: own.map(|((chain, key), name)| OwnCertificate { chain, key, name }),
+            credentials: self.credentials,
             listen: self.listen,
             advertise: self.advertise,
             lease_duration: Duration::from_secs(self.lease),
             ..self.storage.coordinator()
         };
-        let access_file = config.folder.access_file();
+        let folder = config.folder.clone();
         let coordinator = Coordinator::open(config)?;
         tracing::info!(
             tls = coordinator.access().certificate.is_some(),
             "serving at {}; clients need {}",
             coordinator.access().address,
-            access_file.display(),
+            folder.access_file().display(),
         );
-        Ok(coordinator.serve(stop).await?)
+        let keeping = fleet::keep(&folder, Client::new(&coordinator.local_access())?);
+        tokio::select! {
+            served = coordinator.serve(stop) => Ok(served?),
+            never = keeping => match never {},
+        }
+    }
+}
+
+/// Each worker is a connection, and the usual soft limit is 1,024 files.
+fn allow_many_connections() {
+    let limit = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }) {
+        tracing::debug!("cannot raise the limit on open files: {error}");
     }
 }
 

@@ -1,9 +1,16 @@
 //! The commands, one to a file.
 
+mod cancel;
+mod completions;
 mod coordinator;
+mod doctor;
 mod export;
+mod gc;
+mod launch;
+mod logs;
 mod plan;
 mod report;
+mod retry;
 mod run;
 mod slot;
 mod status;
@@ -24,10 +31,25 @@ pub(crate) enum Command {
     Submit(submit::Submit),
     /// Show how far each sweep has come
     Status(status::Status),
+    /// Show the attempts at a sweep's trainings, and what they printed
+    Logs(logs::Logs),
+    /// Stop a sweep, saving its running trainings
+    Cancel(cancel::Cancel),
+    /// Queue a sweep's failed trials again
+    Retry(retry::Retry),
     /// Print a sweep's tables
     Report(report::Report),
     /// Write a sweep's results, one row for each evaluation
     Export(export::Export),
+    /// Delete the checkpoints and datasets that no sweep uses
+    Gc(gc::Gc),
+    /// Start workers or a coordinator on Slurm or Kubernetes
+    #[command(subcommand)]
+    Launch(launch::Launch),
+    /// Check that this machine can be a worker
+    Doctor(doctor::Doctor),
+    /// Print a shell's completions
+    Completions(completions::Completions),
     /// Be one of a worker's child processes
     #[command(hide = true)]
     Slot(slot::Slot),
@@ -42,8 +64,15 @@ impl Command {
             Self::Worker(command) => command.execute(),
             Self::Submit(command) => command.execute(),
             Self::Status(command) => command.execute(),
+            Self::Logs(command) => command.execute(),
+            Self::Cancel(command) => command.execute(),
+            Self::Retry(command) => command.execute(),
             Self::Report(command) => command.execute(),
             Self::Export(command) => command.execute(),
+            Self::Gc(command) => command.execute(),
+            Self::Launch(command) => command.execute(),
+            Self::Doctor(command) => command.execute(),
+            Self::Completions(command) => command.execute(),
             Self::Slot(command) => command.execute(),
         }
     }

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::Context;
 use odesweep_coordinator::{self as coordinator, Backlog, Coordinator};
-use odesweep_proto::v1::{self, Source};
+use odesweep_proto::v1::{Source, SubmitRequest};
 use odesweep_proto::{Client, Link};
 use odesweep_sweeps::{DeviceKind, Sweep};
 use odesweep_tasks::Device;
@@ -13,7 +13,8 @@ use odesweep_worker as worker;
 use tokio_util::sync::CancellationToken;
 
 use crate::exit::{Exit, bad_input};
-use crate::machine::{Hardware, Storage};
+use crate::hardware::Hardware;
+use crate::machine::Storage;
 use crate::progress::{self, work_done, work_queued};
 use crate::results::SweepResults;
 use crate::signals::stop_requests;
@@ -37,18 +38,35 @@ impl Run {
         let config = coordinator::Config { backlog: Backlog::Defer, ..self.storage.coordinator() };
         let folder = config.folder.clone();
         // With the coordinator's blobs as its cache, the worker has no dataset to copy.
-        let (worker, device) = self.hardware.worker(folder.access_file(), folder.blobs())?;
-        if worker.device != v1::Device::Cuda && needs_cuda(&sweep) {
+        let (mut worker, device) =
+            self.hardware.worker(folder.worker_access_file(), folder.path())?;
+        if !device.is_cuda() && needs_cuda(&sweep) {
             return Err(bad_input(format!(
-                "the sweep sets `device: cuda`, and this run is on {device}"
+                "the sweep sets `device: cuda` or `gpu: true`, and this run is on {device}"
             )));
+        }
+        if let Some(fitting) = worker.memory_mib.checked_div(sweep.resources().memory_mib) {
+            let too_large =
+                || bad_input("the sweep's `resources.memory` is more than this machine has");
+            limit_slots(&mut worker, NonZeroUsize::new(fitting as usize).ok_or_else(too_large)?);
         }
         run(source, config, worker, &device)?.conclude(Some(&folder))
     }
 }
 
 fn needs_cuda(sweep: &Sweep) -> bool {
-    sweep.trainings().any(|planned| planned.training.settings.device == Some(DeviceKind::Cuda))
+    sweep.resources().gpu
+        || sweep
+            .trainings()
+            .take(sweep.plan().cells as usize)
+            .any(|planned| planned.training.settings.device == Some(DeviceKind::Cuda))
+}
+
+/// Leaves the worker at most this many slots, divided evenly between its devices.
+fn limit_slots(worker: &mut worker::Config, most: NonZeroUsize) {
+    worker.devices.truncate(most.get());
+    let each = NonZeroUsize::new(most.get() / worker.devices.len()).unwrap_or(NonZeroUsize::MIN);
+    worker.devices.iter_mut().for_each(|device| device.slots = device.slots.min(each));
 }
 
 #[tokio::main(worker_threads = 2)]
@@ -65,12 +83,16 @@ async fn run(
     let client = Client::new(coordinator.access())?;
 
     let sweep = async {
-        let start = progress::submit(&client, source).await?;
+        let start = progress::submit(
+            &client,
+            SubmitRequest { source: Some(source), ..SubmitRequest::default() },
+        )
+        .await?;
         let pending = start.evaluations.unwrap_or_default().pending;
         if let Some(pending) = NonZeroUsize::new(pending as usize) {
-            worker.slots = worker.slots.min(pending);
+            limit_slots(&mut worker, pending);
             note(work_queued(&start));
-            note(format_args!("{} on {device}", counted(worker.slots.get() as u64, "slot")));
+            note(format_args!("{} on {device}", counted(worker.slots() as u64, "slot")));
             let following = async {
                 let followed = interrupt.run_until_cancelled(progress::follow(&link, &start));
                 followed.await.ok_or(Exit::Interrupted)?

@@ -4,7 +4,7 @@ use anyhow::ensure;
 use odesweep_tasks::{NUMERICS_VERSION, Trainer};
 use odesweep_worker::serve_slot;
 
-use crate::machine::DeviceOption;
+use crate::hardware::DeviceOption;
 use crate::trainer::TaskTrainer;
 
 #[derive(clap::Args)]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use odesweep_proto::v1::Source;
+use odesweep_proto::v1::SubmitRequest;
 use odesweep_proto::{Access, Client, Link};
 
 use crate::progress::{self, work_done, work_queued};
@@ -19,6 +19,14 @@ pub(crate) struct Submit {
     #[arg(long, value_name = "FILE")]
     access: PathBuf,
 
+    /// A sweep gets a slot only if none with a higher priority can use it [default: as before, or 0]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    priority: Option<i32>,
+
+    /// Sweeps of one priority hold slots in proportion to their shares [default: as before, or 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    share: Option<u32>,
+
     /// Show progress until the sweep ends, then print its table
     #[arg(long)]
     wait: bool,
@@ -27,18 +35,20 @@ pub(crate) struct Submit {
 impl Submit {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
         let (source, _) = self.sweep.load()?;
-        submit(source, self.access, self.wait)?.map_or(Ok(()), |results| results.conclude(None))
+        let request =
+            SubmitRequest { source: Some(source), priority: self.priority, share: self.share };
+        submit(request, self.access, self.wait)?.map_or(Ok(()), |results| results.conclude(None))
     }
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn submit(
-    source: Source,
+    request: SubmitRequest,
     access_file: PathBuf,
     wait: bool,
 ) -> anyhow::Result<Option<SweepResults>> {
     let connect = || Client::new(&Access::read(&access_file)?);
-    let start = progress::submit(&connect()?, source).await?;
+    let start = progress::submit(&connect()?, request).await?;
     note(work_queued(&start));
     if !wait {
         return Ok(None);

@@ -1,10 +1,13 @@
 //! `odesweep worker`.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
-use crate::machine::{Hardware, cache_folder};
+use crate::hardware::Hardware;
+use crate::machine::CacheFolder;
 use crate::signals::stop_requests;
 use crate::terminal::counted;
+use crate::units::parse_seconds;
 
 #[derive(clap::Args)]
 pub(crate) struct Work {
@@ -15,18 +18,21 @@ pub(crate) struct Work {
     #[command(flatten)]
     hardware: Hardware,
 
-    /// The folder for downloaded datasets [default: odesweep/blobs in the user's cache folder]
-    #[arg(long, value_name = "DIR")]
-    cache: Option<PathBuf>,
+    #[command(flatten)]
+    cache: CacheFolder,
+
+    /// End after this long without work [default: never]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    idle: Option<Duration>,
 }
 
 impl Work {
     #[tokio::main(flavor = "current_thread")]
     pub(crate) async fn execute(self) -> anyhow::Result<()> {
         let stop = stop_requests()?;
-        let cache = self.cache.unwrap_or_else(|| cache_folder().join("blobs"));
-        let (config, device) = self.hardware.worker(self.access, cache)?;
-        tracing::info!("{} on {device}", counted(config.slots.get() as u64, "slot"));
+        let (mut config, device) = self.hardware.worker(self.access, &self.cache.path())?;
+        config.timing.idle = self.idle;
+        tracing::info!("{} on {device}", counted(config.slots() as u64, "slot"));
         Ok(odesweep_worker::run(config, stop).await?)
     }
 }

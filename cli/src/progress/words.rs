@@ -16,6 +16,7 @@ pub(crate) fn standing(progress: &Progress) -> String {
             (tally.diverged, "diverged"),
             (tally.over_budget, "over budget"),
             (tally.failed, "failed"),
+            (tally.cancelled, "cancelled"),
         ];
         let endings = endings.iter().filter(|(count, _)| *count > 0);
         let endings: Vec<_> = endings.map(|(count, ending)| format!("{count} {ending}")).collect();
@@ -44,6 +45,8 @@ fn new_and_reused(start: &Progress, verb: &str) -> String {
     format!("{}: {}", start.revision.clone().unwrap_or_default(), parts.join("; "))
 }
 
-pub(super) fn time_left(time: Duration) -> String {
-    format!(", about {} left", HumanDuration(time.max(Duration::from_secs(1))))
+/// `about 3 minutes left`, once there is a pace to go by.
+pub(crate) fn time_left(progress: &Progress) -> Option<String> {
+    let time = Duration::try_from_secs_f64(progress.seconds_left?.max(1.0)).ok()?;
+    Some(format!("about {} left", HumanDuration(time)))
 }

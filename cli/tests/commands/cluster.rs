@@ -5,10 +5,11 @@ use serde_json::Value;
 
 use crate::project::{ENDLESS, Process, Project, SMALL, until};
 
-const WORKER: &str = "worker --access .odesweep/access.json --slots 1 --device cpu";
-const SUBMIT: &str = "submit sweep.yaml --access .odesweep/access.json";
+pub(crate) const WORKER: &str =
+    "worker --access .odesweep/worker-access.json --slots 1 --device cpu";
+pub(crate) const SUBMIT: &str = "submit sweep.yaml --access .odesweep/access.json";
 
-fn start_coordinator(project: &Project, arguments: &str) -> Process {
+pub(crate) fn start_coordinator(project: &Project, arguments: &str) -> Process {
     let coordinator = project.start(arguments);
     until(|| project.odesweep("status --access .odesweep/access.json").succeeded());
     coordinator
@@ -49,6 +50,7 @@ fn killed_worker_takes_its_slots_along_and_another_takes_its_training() {
     let first = project.start(WORKER);
     wait_until_training(&project, &first);
     first.signal(Signal::KILL);
+    until(|| project.processes() <= 1);
 
     let second = project.start(WORKER);
     wait_until_training(&project, &second);

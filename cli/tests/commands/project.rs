@@ -87,6 +87,42 @@ impl Project {
         serde_json::from_str(&export.stdout).unwrap()
     }
 
+    /// Compares all that the two export of a sweep, but for times, memory and counts of attempts.
+    #[track_caller]
+    pub(crate) fn assert_same_bits(&self, other: &Self, sweep: &str) {
+        let is_exact =
+            |text: &str| !["seconds", "memory", "attempts"].iter().any(|word| text.contains(word));
+        let [ours, theirs] = [self, other].map(|project| {
+            let mut rows = project.rows(sweep);
+            for row in &mut rows {
+                assert!(row["loss"].is_f64(), "{row}");
+                row.as_object_mut().unwrap().retain(|column, _| is_exact(column));
+            }
+            let curves = project.odesweep(&format!("export {sweep} --curves")).exits(0).stdout;
+            (
+                rows,
+                curves.lines().filter(|line| is_exact(line)).map(String::from).collect::<Vec<_>>(),
+            )
+        });
+        assert_eq!(ours.0, theirs.0);
+        assert_eq!(ours.1.iter().zip(&theirs.1).find(|(ours, theirs)| ours != theirs), None);
+        assert_eq!(ours.1.len(), theirs.1.len());
+    }
+
+    /// How many processes, slots included, are at work in this folder. Only Linux can tell.
+    pub(crate) fn processes(&self) -> usize {
+        let folder = self.0.path().canonicalize().unwrap();
+        let is_ours = |process: &fs::DirEntry| {
+            fs::read_link(process.path().join("cwd")).is_ok_and(|found| found == folder)
+        };
+        fs::read_dir("/proc").into_iter().flatten().flatten().filter(is_ours).count()
+    }
+
+    #[track_caller]
+    pub(crate) fn status(&self) -> Value {
+        serde_json::from_str(&self.odesweep("status --json").exits(0).stdout).unwrap()
+    }
+
     #[track_caller]
     pub(crate) fn wait_for_status(&self, text: &str) {
         until(|| self.odesweep("status").stdout.contains(text));
@@ -115,7 +151,11 @@ impl Process {
         self.wait()
     }
 
-    /// Slots inherit standard error, so this returns only if none of them is left behind.
+    /// As `kill -9` does.
+    pub(crate) fn kill(&mut self) {
+        self.child.kill().and_then(|()| self.child.wait()).ok();
+    }
+
     pub(crate) fn wait(mut self) -> Ended {
         until(|| self.outputs.iter().all(JoinHandle::is_finished));
         let code = self.child.wait().unwrap().code();
@@ -126,7 +166,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.child.kill().and_then(|()| self.child.wait()).ok();
+        self.kill();
     }
 }
 

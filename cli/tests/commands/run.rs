@@ -65,6 +65,7 @@ fn ctrl_c_leaves_no_process_and_keeps_what_had_finished() {
     project.wait_for_status("1/2 trainings");
     kill_process_group(run.pid(), Signal::INT).unwrap();
     run.wait().exits(130).says("resumes");
+    assert_eq!(project.processes(), 0);
 
     project.run("--set grid.epochs=[2,3]").says("1 training ran, 1 reused");
 }
@@ -75,7 +76,7 @@ fn killed_run_resumes_without_waiting_for_its_lease() {
     let run = project.start("run sweep.yaml --device cpu --slots 1");
     project.wait_for_status("1/2 evaluations; 1 running");
     run.signal(Signal::KILL);
-    project.odesweep("status").exits(0).prints("waiting for a worker");
+    project.odesweep("status").exits(0).prints("waiting for a coordinator");
 
     let again = project.start("run sweep.yaml --device cpu");
     project.wait_for_status(&format!("/{}\n", again.pid()));

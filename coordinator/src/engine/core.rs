@@ -1,15 +1,16 @@
 //! Keeps the scheduler and the store in step.
 
 use std::collections::HashMap;
+use std::mem;
 use std::time::{Duration, Instant};
 
 use odesweep_proto::v1::{AcquireResponse, Progress};
-use odesweep_sweeps::Metrics;
 use tokio::sync::oneshot;
 use tonic::Status;
 
-use crate::scheduler::{Action, Lease, Offer, Scheduler, Ticket};
-use crate::store::{Findings, Store, Submission};
+use crate::metrics::{Counters, Event};
+use crate::scheduler::{Action, Demand, Offer, Scheduler, Stale, Ticket};
+use crate::store::{Findings, Heartbeat, RevisionKey, Store, Submission};
 use crate::{Backlog, Config, StoreError};
 
 /// The engine wakes at every deadline. If it is this late for one, the process was suspended.
@@ -17,67 +18,110 @@ const OVERSLEEP: Duration = Duration::from_secs(1);
 
 type Reply<T> = oneshot::Sender<Result<T, Status>>;
 
-/// How far the work under one lease has come.
-pub(crate) struct Heartbeat {
-    pub(crate) lease: Lease,
-    pub(crate) fraction: f64,
-    pub(crate) epochs: Vec<(u32, Metrics)>,
-}
-
-struct IdleSlot {
-    worker: String,
-    reply: Reply<AcquireResponse>,
-}
-
 /// A coordinator's state.
 pub(crate) struct Core {
-    store: Store,
-    scheduler: Scheduler,
-    numerics_version: u32,
-    idle: HashMap<Ticket, IdleSlot>,
+    pub(super) store: Store,
+    pub(super) scheduler: Scheduler,
     /// When the open transaction began.
-    now: Instant,
-    changes_before: u64,
+    pub(super) now: Instant,
+    numerics_version: u32,
+    counters: Counters,
+    idle: HashMap<Ticket, Reply<AcquireResponse>>,
     answers: Vec<Box<dyn FnOnce() + Send>>,
+    /// The store's count of changes at the last commit.
+    changes: u64,
+    has_heard_progress: bool,
 }
 
 impl Core {
     /// Rebuilds the scheduler from the store.
     pub(crate) fn restore(store: Store, config: &Config) -> Result<Self, StoreError> {
-        match config.backlog {
-            Backlog::Resume => store.serve_all()?,
-            Backlog::Defer => store.end_all_leases()?,
+        let Config { numerics_version, lease_duration, backlog, .. } = *config;
+        let scheduler = Scheduler::new(numerics_version, lease_duration);
+        let (counters, idle, answers, changes, has_heard_progress) = Default::default();
+        let now = Instant::now();
+        let mut core = Self {
+            store,
+            scheduler,
+            now,
+            numerics_version,
+            counters,
+            idle,
+            answers,
+            changes,
+            has_heard_progress,
+        };
+        core.store.begin()?;
+        match backlog {
+            Backlog::Defer => core.store.expire_all()?,
+            Backlog::Resume => {
+                for (job, grant) in core.store.leased_jobs()? {
+                    core.scheduler.on_restore(job, grant, now);
+                }
+                core.store.newest()?.into_iter().try_for_each(|revision| core.serve(revision))?;
+            }
         }
-        let Config { numerics_version, lease_duration, .. } = *config;
-        let (mut scheduler, now) =
-            (Scheduler::new(numerics_version, lease_duration), Instant::now());
-        for job in store.leased_jobs()? {
-            scheduler.on_restore(job, now);
-        }
-        scheduler.on_plan(store.wanted_jobs(numerics_version)?, now);
-        let (idle, answers) = Default::default();
-        Ok(Self { store, scheduler, numerics_version, idle, now, changes_before: 0, answers })
+        core.store.commit()?;
+        // Loading a large backlog is not time that the leases' holders could have used.
+        core.scheduler.on_wake(Instant::now());
+        Ok(core)
     }
 
-    /// For reading. Whatever changes the store goes through the methods below.
+    /// For whatever the scheduler need not hear of.
     pub(crate) fn store(&self) -> &Store {
         &self.store
     }
 
-    pub(crate) fn submit(&mut self, submission: &Submission) -> Result<Progress, StoreError> {
-        let revision = self.store.submit(submission)?;
-        self.scheduler.on_plan(self.store.wanted_jobs(self.numerics_version)?, self.now);
-        self.store.progress(revision)
+    pub(crate) fn counters(&self) -> &Counters {
+        &self.counters
     }
 
-    /// Returns whether the lease is still held.
-    pub(crate) fn heartbeat(&mut self, heartbeat: &Heartbeat) -> Result<bool, StoreError> {
-        let Heartbeat { lease, fraction, epochs } = heartbeat;
-        let is_held = self.scheduler.on_heartbeat(*lease, self.now).is_ok();
-        if is_held {
-            self.store.record_progress(lease.training, *fraction, epochs)?;
+    pub(crate) fn publish(
+        &mut self,
+        submission: &Submission,
+        draft: Option<RevisionKey>,
+    ) -> Result<Progress, StoreError> {
+        let revision = self.store.publish(submission, draft)?;
+        self.serve(revision)?;
+        self.progress(revision)
+    }
+
+    pub(crate) fn cancel(&mut self, sweep: &str) -> Result<Progress, StoreError> {
+        let (sweep, revision) = self.store.cancel(sweep)?;
+        self.scheduler.on_cancel(sweep);
+        self.progress(revision)
+    }
+
+    pub(crate) fn retry(&mut self, sweep: &str) -> Result<u64, StoreError> {
+        let revived = self.store.retry(sweep)?;
+        // Other sweeps may share what was revived.
+        for revision in if revived > 0 { self.store.newest()? } else { Vec::new() } {
+            let terms = self.store.terms(revision)?;
+            if terms.is_some_and(|(sweep, _)| self.scheduler.serves(sweep)) {
+                self.serve(revision)?;
+            }
         }
-        Ok(is_held)
+        Ok(revived)
+    }
+
+    fn serve(&mut self, revision: RevisionKey) -> Result<(), StoreError> {
+        if let Some((sweep, terms)) = self.store.terms(revision)? {
+            let jobs = self.store.jobs(revision, self.numerics_version)?;
+            self.scheduler.on_serve(sweep, terms, jobs, self.now);
+        }
+        Ok(())
+    }
+
+    /// Stores nothing from a lease that has ended.
+    pub(crate) fn heartbeat(
+        &mut self,
+        heartbeat: &Heartbeat,
+    ) -> Result<Result<Demand, Stale>, StoreError> {
+        let demand = self.renew(heartbeat);
+        if demand.is_ok() {
+            self.store.record(heartbeat)?;
+        }
+        Ok(demand)
     }
 
     /// Returns whether the lease was still held. If not, nothing is stored.
@@ -86,21 +130,22 @@ impl Core {
         last: &Heartbeat,
         findings: &Findings,
     ) -> Result<bool, StoreError> {
-        if !self.heartbeat(last)? {
+        if self.renew(last).is_err() {
+            self.counters.count(Event::Refused);
             return Ok(false);
         }
-        let ending = self.store.finish(last.lease, findings)?;
+        let ending = self.store.finish(last, findings)?;
+        self.counters.count(if findings.fault.is_some() { Event::Fault } else { Event::Returned });
         Ok(self.scheduler.on_finish(last.lease, ending, self.now).is_ok())
     }
 
-    pub(super) fn offer(
-        &mut self,
-        ticket: Ticket,
-        offer: Offer,
-        worker: String,
-        reply: Reply<AcquireResponse>,
-    ) {
-        self.idle.insert(ticket, IdleSlot { worker, reply });
+    fn renew(&mut self, heartbeat: &Heartbeat) -> Result<Demand, Stale> {
+        self.has_heard_progress = true;
+        self.scheduler.on_heartbeat(heartbeat.lease, heartbeat.fraction, self.now)
+    }
+
+    pub(super) fn offer(&mut self, ticket: Ticket, offer: Offer, reply: Reply<AcquireResponse>) {
+        self.idle.insert(ticket, reply);
         self.scheduler.on_offer(ticket, offer, self.now);
     }
 
@@ -117,17 +162,18 @@ impl Core {
         if self.next_deadline().is_some_and(|deadline| deadline + OVERSLEEP < now) {
             self.scheduler.on_wake(now);
         }
-        (self.now, self.changes_before) = (now, self.store.changes());
+        self.now = now;
         self.store.begin()
     }
 
-    /// Expires what is overdue, commits, and answers. Returns whether anything was written.
+    /// Expires what is overdue, commits, and answers. Returns whether any progress has changed.
     pub(super) fn commit(&mut self) -> Result<bool, StoreError> {
         self.scheduler.on_tick(self.now);
         self.carry_out_actions()?;
         self.store.commit()?;
         self.answers.drain(..).for_each(|answer| answer());
-        Ok(self.store.changes() > self.changes_before)
+        let has_written = mem::replace(&mut self.changes, self.store.changes()) < self.changes;
+        Ok(mem::take(&mut self.has_heard_progress) || has_written)
     }
 
     pub(super) fn answer_after_commit<T: Send + 'static>(
@@ -142,34 +188,43 @@ impl Core {
     pub(super) fn carry_out_actions(&mut self) -> Result<(), StoreError> {
         while let Some(action) = self.scheduler.poll() {
             match action {
-                Action::Grant { ticket, lease } => {
-                    let IdleSlot { worker, reply } = self.take_idle(ticket);
-                    tracing::debug!(training = %lease.training, lease.attempt, worker, "leased");
-                    let work = self.store.grant(lease, &worker)?;
-                    self.answer_after_commit(reply, Ok(work));
+                Action::Grant(ticket, grant) => {
+                    let (lease, worker) = (grant.lease, &*grant.worker.name);
+                    tracing::debug!(training = %lease.training, attempt = lease.attempt, worker, "leased");
+                    self.counters.count(Event::Granted);
+                    let work = self.store.grant(&grant)?;
+                    self.answer_slot(ticket, Ok(work));
                 }
                 Action::Refuse { ticket, required } => {
-                    let IdleSlot { worker, reply } = self.take_idle(ticket);
-                    tracing::warn!(worker, "refused a worker with another numerics version");
-                    let refusal = Status::failed_precondition(format!(
+                    tracing::warn!("refused a worker with another numerics version");
+                    let refusal = format!(
                         "its numerics version is not {required}; run the same odesweep on both"
-                    ));
-                    self.answer_after_commit(reply, Err(refusal));
+                    );
+                    self.answer_slot(ticket, Err(Status::failed_precondition(refusal)));
                 }
                 Action::Expire(lease) => {
-                    tracing::warn!(training = %lease.training, lease.attempt, "a lease expired");
-                    self.store.end_lease(lease.training)?;
+                    tracing::warn!(training = %lease.training, attempt = lease.attempt, "a lease expired");
+                    self.counters.count(Event::Expired);
+                    self.store.expire(lease)?;
                 }
+                Action::Charge(training, history) => self.store.charge(training, history)?,
                 Action::GiveUp(training) => {
                     tracing::warn!(%training, "gave up after repeated faults");
                     self.store.give_up(training)?;
+                }
+                Action::SetAside(worker) => {
+                    tracing::warn!(
+                        worker = &*worker,
+                        "set aside a worker on which every trial fails"
+                    );
                 }
             }
         }
         Ok(())
     }
 
-    fn take_idle(&mut self, ticket: Ticket) -> IdleSlot {
-        self.idle.remove(&ticket).expect("actions are carried out before a ticket can be withdrawn")
+    fn answer_slot(&mut self, ticket: Ticket, answer: Result<AcquireResponse, Status>) {
+        let reply = self.idle.remove(&ticket);
+        self.answer_after_commit(reply.expect("actions precede the ticket's withdrawal"), answer);
     }
 }

@@ -5,6 +5,7 @@
 //! is, the more calls share each flush to disk.
 
 mod core;
+mod view;
 
 use std::iter;
 use std::sync::Arc;
@@ -18,7 +19,7 @@ use tokio::task::{JoinHandle, spawn_blocking};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
 
-pub(crate) use self::core::{Core, Heartbeat};
+pub(crate) use self::core::Core;
 use crate::StoreError;
 use crate::scheduler::{Offer, Ticket};
 
@@ -70,22 +71,18 @@ impl Engine {
     }
 
     /// Waits for work. Dropping the future withdraws the offer.
-    pub(crate) async fn acquire(
-        &self,
-        worker: String,
-        offer: Offer,
-    ) -> Result<AcquireResponse, Status> {
+    pub(crate) async fn acquire(&self, offer: Offer) -> Result<AcquireResponse, Status> {
         let ticket = Ticket(self.tickets.fetch_add(1, Ordering::Relaxed));
         let (reply, answer) = oneshot::channel();
         self.send(move |core| {
-            core.offer(ticket, offer, worker, reply);
+            core.offer(ticket, offer, reply);
             Ok(())
         });
         let _withdrawal = Withdrawal { engine: self, ticket };
         answer.await.map_err(stopping)?
     }
 
-    /// Is marked as changed by every commit that wrote something, and closes when the engine stops.
+    /// Is marked as changed by every commit that changed any progress, and closes when the engine stops.
     pub(crate) fn commits(&self) -> watch::Receiver<()> {
         self.commits.clone()
     }

@@ -2,76 +2,77 @@
 //!
 //! The scheduler has no sockets, no disk and no clock. Events enter through the `on_*` methods,
 //! time is an argument, and what must be done about them leaves through [`Scheduler::poll`].
+//! A lease costs time in the logarithm of the jobs, and in proportion to the sweeps.
 
+mod backlog;
+mod leases;
+mod outlook;
+mod pool;
 mod queue;
 #[cfg(test)]
 mod tests;
 mod types;
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap, VecDeque};
-use std::mem;
+use std::collections::VecDeque;
+use std::iter;
 use std::time::{Duration, Instant};
 
 use odesweep_sweeps::TrainingId;
 
-use self::queue::Queue;
-pub(crate) use self::types::{Action, Ending, Job, Lease, Offer, Stale, Ticket};
+use self::backlog::Backlog;
+use self::leases::Leases;
+use self::pool::{Pool, SUSPICIOUS_TRIALS};
+pub(crate) use self::types::{
+    Action, Capacity, Demand, Ending, Grant, History, Job, Lease, Offer, Stale, SweepKey, Terms,
+    Ticket, Worker,
+};
 
 /// The fault at which a training is given up.
-pub(crate) const MAX_FAULTS: u32 = 3;
+const MAX_FAULTS: u32 = 3;
 
 pub(crate) struct Scheduler {
     numerics_version: u32,
-    lease_duration: Duration,
-    queue: Queue,
-    held: HashMap<TrainingId, Held>,
-    deadlines: BTreeSet<(Instant, TrainingId)>,
+    backlog: Backlog,
+    pool: Pool,
+    leases: Leases,
     actions: VecDeque<Action>,
-}
-
-/// A job under a lease.
-struct Held {
-    job: Job,
-    deadline: Instant,
-    /// False once no sweep needs the job: it may finish, but is not queued again.
-    is_wanted: bool,
 }
 
 impl Scheduler {
     pub(crate) fn new(numerics_version: u32, lease_duration: Duration) -> Self {
-        Self {
-            numerics_version,
-            lease_duration,
-            queue: Queue::default(),
-            held: HashMap::new(),
-            deadlines: BTreeSet::new(),
-            actions: VecDeque::new(),
-        }
+        let (backlog, pool, actions) = Default::default();
+        Self { numerics_version, backlog, pool, leases: Leases::new(lease_duration), actions }
     }
 
-    /// A lease was held when the coordinator last stopped. Its holder gets one lease's time to return.
-    pub(crate) fn on_restore(&mut self, job: Job, now: Instant) {
-        self.hold(Held { job, deadline: now + self.lease_duration, is_wanted: false });
+    /// A lease was held when the coordinator last stopped. Its holder gets one lease's time to
+    /// return. These events come before all others.
+    pub(crate) fn on_restore(&mut self, job: Job, grant: Grant, now: Instant) {
+        self.backlog.restore_leased(job);
+        self.pool.occupy(&grant);
+        self.leases.start(grant, now);
     }
 
-    /// These, and no others, are the unfinished jobs that some sweep needs.
-    pub(crate) fn on_plan(&mut self, jobs: impl IntoIterator<Item = Job>, now: Instant) {
-        self.queue.clear_jobs();
-        self.held.values_mut().for_each(|held| held.is_wanted = false);
-        for job in jobs {
-            match self.held.get_mut(&job.training) {
-                Some(held) => (held.job.rank, held.is_wanted) = (job.rank, true),
-                None => self.queue.push_job(job),
-            }
-        }
+    /// These, and no others, are the unfinished jobs that a sweep needs.
+    pub(crate) fn on_serve(
+        &mut self,
+        sweep: SweepKey,
+        terms: Terms,
+        jobs: impl IntoIterator<Item = Job>,
+        now: Instant,
+    ) {
+        self.backlog.claim(sweep, terms, jobs);
         self.dispatch(now);
+    }
+
+    /// A sweep needs nothing any more. Its leases last until their holders have saved their work.
+    pub(crate) fn on_cancel(&mut self, sweep: SweepKey) {
+        self.backlog.disclaim(sweep);
     }
 
     /// A slot is idle, and waits until it is granted a lease or is withdrawn.
     pub(crate) fn on_offer(&mut self, ticket: Ticket, offer: Offer, now: Instant) {
         if offer.numerics_version == self.numerics_version {
-            self.queue.push_slot(ticket, offer.device);
+            self.pool.add_slot(ticket, offer.worker);
             self.dispatch(now);
         } else {
             self.actions.push_back(Action::Refuse { ticket, required: self.numerics_version });
@@ -80,14 +81,18 @@ impl Scheduler {
 
     /// A slot stopped waiting.
     pub(crate) fn on_withdraw(&mut self, ticket: Ticket) {
-        self.queue.remove_slot(ticket);
+        self.pool.remove_slot(ticket);
     }
 
-    /// A lease's holder is alive.
-    pub(crate) fn on_heartbeat(&mut self, lease: Lease, now: Instant) -> Result<(), Stale> {
-        let held = self.release(lease)?;
-        self.hold(Held { deadline: now + self.lease_duration, ..held });
-        Ok(())
+    /// A lease's holder is alive, and has done this part of its training.
+    pub(crate) fn on_heartbeat(
+        &mut self,
+        lease: Lease,
+        fraction: f64,
+        now: Instant,
+    ) -> Result<Demand, Stale> {
+        self.leases.renew(lease, fraction, now)?;
+        Ok(if self.backlog.is_wanted(lease.training) { Demand::Wanted } else { Demand::Unwanted })
     }
 
     /// A lease's holder is done with it.
@@ -97,44 +102,52 @@ impl Scheduler {
         ending: Ending,
         now: Instant,
     ) -> Result<(), Stale> {
-        let mut held = self.release(lease)?;
-        held.job.faults += u32::from(ending == Ending::Fault);
+        let held = self.leases.end(lease)?;
+        let (training, worker, spent) = (lease.training, &held.grant.worker, now - held.since);
+        let history = self.backlog.history(training);
         match ending {
-            Ending::Complete => {}
-            Ending::Fault if held.job.faults >= MAX_FAULTS => {
-                self.actions.push_back(Action::GiveUp(lease.training));
+            Ending::Complete => {
+                self.pool.credit(&worker.name);
+                self.backlog.end(training, spent);
             }
-            Ending::Fault | Ending::Unfinished => self.requeue(held),
+            Ending::Unfinished => self.backlog.put_back(training, spent, 0),
+            Ending::OutOfMemory => {
+                history.ran_out_of_memory = true;
+                self.retry_unless(held.grant.is_exclusive, training, spent);
+            }
+            Ending::Fault(reason) => {
+                history.faults += 1;
+                let is_hopeless = history.faults >= MAX_FAULTS;
+                self.retry_unless(is_hopeless, training, spent);
+                if self.pool.blame(&held.grant, reason, now) {
+                    self.actions.push_back(Action::SetAside(worker.name.clone()));
+                }
+            }
         }
+        self.pool.vacate(&held.grant);
         self.dispatch(now);
         Ok(())
     }
 
     /// The coordinator was suspended and could hear no heartbeat, so every lease starts afresh.
     pub(crate) fn on_wake(&mut self, now: Instant) {
-        self.deadlines.clear();
-        for held in mem::take(&mut self.held).into_values() {
-            self.hold(Held { deadline: now + self.lease_duration, ..held });
-        }
+        self.leases.renew_all(now);
     }
 
     /// Time has passed. An expiry is no fault of the training's: machines are preempted all the time.
     pub(crate) fn on_tick(&mut self, now: Instant) {
-        while let Some(&(deadline, training)) = self.deadlines.first()
-            && deadline <= now
-        {
-            self.deadlines.pop_first();
-            if let Some(held) = self.held.remove(&training) {
-                self.actions.push_back(Action::Expire(held.job.lease()));
-                self.requeue(held);
-            }
+        while let Some(held) = self.leases.end_overdue(now) {
+            self.actions.push_back(Action::Expire(held.grant.lease));
+            self.backlog.put_back(held.grant.lease.training, now - held.since, 0);
+            self.pool.vacate(&held.grant);
         }
+        self.pool.readmit(now);
         self.dispatch(now);
     }
 
     /// When [`on_tick`](Self::on_tick) next has something to do.
     pub(crate) fn next_deadline(&self) -> Option<Instant> {
-        self.deadlines.first().map(|&(deadline, _)| deadline)
+        iter::chain(self.leases.next_deadline(), self.pool.next_return()).min()
     }
 
     /// The next thing to do, in the order in which they must be done.
@@ -142,31 +155,29 @@ impl Scheduler {
         self.actions.pop_front()
     }
 
+    /// A job that is retried lets others go first. A broken worker then shows itself on those,
+    /// and is set aside before it has used up any job's attempts.
+    fn retry_unless(&mut self, is_hopeless: bool, training: TrainingId, spent: Duration) {
+        if is_hopeless {
+            self.actions.push_back(Action::GiveUp(training));
+            self.backlog.end(training, spent);
+        } else {
+            self.actions.push_back(Action::Charge(training, *self.backlog.history(training)));
+            self.backlog.put_back(training, spent, SUSPICIOUS_TRIALS);
+        }
+    }
+
     fn dispatch(&mut self, now: Instant) {
-        while let Some((ticket, mut job)) = self.queue.pop_match() {
-            job.last_attempt += 1;
-            self.actions.push_back(Action::Grant { ticket, lease: job.lease() });
-            self.hold(Held { job, deadline: now + self.lease_duration, is_wanted: true });
+        while let Some((ticket, grant)) = self.next_match() {
+            self.pool.occupy(&grant);
+            self.leases.start(grant.clone(), now);
+            self.actions.push_back(Action::Grant(ticket, grant));
         }
     }
 
-    fn hold(&mut self, held: Held) {
-        self.deadlines.insert((held.deadline, held.job.training));
-        self.held.insert(held.job.training, held);
-    }
-
-    fn release(&mut self, lease: Lease) -> Result<Held, Stale> {
-        let held = match self.held.entry(lease.training) {
-            Entry::Occupied(entry) if entry.get().job.lease() == lease => entry.remove(),
-            _ => return Err(Stale),
-        };
-        self.deadlines.remove(&(held.deadline, lease.training));
-        Ok(held)
-    }
-
-    fn requeue(&mut self, held: Held) {
-        if held.is_wanted {
-            self.queue.push_job(held.job);
-        }
+    fn next_match(&mut self) -> Option<(Ticket, Grant)> {
+        let (ticket, (lease, is_exclusive)) = (self.pool.candidates())
+            .find_map(|(capacity, ticket)| Some((ticket, self.backlog.take(capacity)?)))?;
+        Some((ticket, Grant { lease, worker: self.pool.remove_slot(ticket)?, is_exclusive }))
     }
 }

@@ -1,60 +1,56 @@
-//! Matches waiting jobs with idle slots, in logarithmic time.
+//! One sweep's jobs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::time::Duration;
 
-use odesweep_sweeps::{DeviceKind, TrainingId};
+use odesweep_sweeps::TrainingId;
 
-use super::{Job, Ticket};
+use super::{Capacity, Terms};
 
-/// A CUDA slot has a CPU too, so it can take any job.
-#[derive(Default)]
+/// Waiting jobs by rank.
+pub(super) type Lane = BTreeSet<(u32, TrainingId)>;
+
 pub(super) struct Queue {
-    cpu: Lane,
-    cuda: Lane,
-}
-
-/// The jobs that need at least one kind of device, and the slots that have it.
-#[derive(Default)]
-struct Lane {
-    jobs: BTreeMap<(u32, TrainingId), Job>,
-    slots: BTreeSet<Ticket>,
+    pub(super) terms: Terms,
+    /// The jobs that can run anywhere, then those whose settings name CUDA.
+    lanes: [Lane; 2],
+    pub(super) running: BTreeSet<TrainingId>,
+    /// When it last got a slot, counted in grants.
+    pub(super) last_turn: u64,
+    /// How long its ended leases were held.
+    pub(super) spent: Duration,
+    /// How many of its jobs those leases ended.
+    pub(super) ended: u64,
 }
 
 impl Queue {
-    pub(super) fn push_job(&mut self, job: Job) {
-        let lane = if job.needs_cuda { &mut self.cuda } else { &mut self.cpu };
-        lane.jobs.insert((job.rank, job.training), job);
+    pub(super) fn new(terms: Terms) -> Self {
+        let (lanes, running, last_turn, spent, ended) = Default::default();
+        Self { terms, lanes, running, last_turn, spent, ended }
     }
 
-    pub(super) fn clear_jobs(&mut self) {
-        self.cpu.jobs.clear();
-        self.cuda.jobs.clear();
+    pub(super) fn lane(&mut self, needs_cuda: bool) -> &mut Lane {
+        &mut self.lanes[usize::from(needs_cuda)]
     }
 
-    pub(super) fn push_slot(&mut self, ticket: Ticket, device: DeviceKind) {
-        match device {
-            DeviceKind::Cpu => self.cpu.slots.insert(ticket),
-            DeviceKind::Cuda => self.cuda.slots.insert(ticket),
-        };
+    /// The first job of each lane, and the least slot that can run it.
+    pub(super) fn heads(&self) -> impl Iterator<Item = (TrainingId, Capacity)> {
+        let resources = self.terms.resources;
+        self.lanes.iter().zip([resources.gpu, true]).filter_map(move |(lane, has_gpu)| {
+            Some((lane.first()?.1, Capacity { has_gpu, memory_mib: resources.memory_mib }))
+        })
     }
 
-    pub(super) fn remove_slot(&mut self, ticket: Ticket) {
-        self.cpu.slots.remove(&ticket);
-        self.cuda.slots.remove(&ticket);
+    pub(super) fn waiting(&self) -> u64 {
+        self.lanes.iter().map(|lane| lane.len() as u64).sum()
     }
 
-    /// A CUDA slot takes other jobs only when none needs it, and no CPU slot is idle.
-    pub(super) fn pop_match(&mut self) -> Option<(Ticket, Job)> {
-        pair(&mut self.cuda.slots, &mut self.cuda.jobs)
-            .or_else(|| pair(&mut self.cpu.slots, &mut self.cpu.jobs))
-            .or_else(|| pair(&mut self.cuda.slots, &mut self.cpu.jobs))
+    /// The slots that it holds for each of its shares, in fixed point.
+    pub(super) fn load(&self) -> u64 {
+        ((self.running.len() as u64) << u32::BITS) / u64::from(self.terms.share)
     }
-}
 
-fn pair(
-    slots: &mut BTreeSet<Ticket>,
-    jobs: &mut BTreeMap<(u32, TrainingId), Job>,
-) -> Option<(Ticket, Job)> {
-    let job = jobs.first_entry()?;
-    Some((slots.pop_first()?, job.remove()))
+    pub(super) fn into_trainings(self) -> impl Iterator<Item = TrainingId> {
+        self.lanes.into_iter().flatten().map(|(_, training)| training).chain(self.running)
+    }
 }

@@ -1,24 +1,39 @@
 //! What the scheduler is told, and what it answers.
 
-use odesweep_sweeps::{DeviceKind, TrainingId};
+use std::sync::Arc;
+
+use odesweep_sweeps::{Resources, TrainingId};
+
+/// Names a sweep, whatever its revision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct SweepKey(pub(crate) i64);
+
+/// On what terms a sweep gets slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Terms {
+    pub(crate) priority: i32,
+    /// At least 1.
+    pub(crate) share: u32,
+    pub(crate) resources: Resources,
+}
 
 /// A training that is unfinished, or has evaluations that are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Job {
     pub(crate) training: TrainingId,
-    /// Its position in its sweep; the lowest goes first. A sweep lists the first seed of every cell
-    /// before any second one, and a short sweep does not wait for the end of a long one.
+    /// Its position in its sweep, which lists the first seed of every cell before any second one.
     pub(crate) rank: u32,
     pub(crate) needs_cuda: bool,
+    pub(crate) history: History,
+}
+
+/// What a job's earlier attempts mean for its next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct History {
     /// The number of its newest lease, or 0.
     pub(crate) last_attempt: u32,
     pub(crate) faults: u32,
-}
-
-impl Job {
-    pub(crate) fn lease(&self) -> Lease {
-        Lease { training: self.training, attempt: self.last_attempt }
-    }
+    pub(crate) ran_out_of_memory: bool,
 }
 
 /// The right to work on a job. The attempt's number fences out every earlier holder.
@@ -28,38 +43,81 @@ pub(crate) struct Lease {
     pub(crate) attempt: u32,
 }
 
+/// A lease, and where its work runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Grant {
+    pub(crate) lease: Lease,
+    pub(crate) worker: Worker,
+    /// Whether the worker's other slots stay empty meanwhile.
+    pub(crate) is_exclusive: bool,
+}
+
+/// The slots of one device. A process with two GPUs is two workers here, since one can break alone.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Worker {
+    pub(crate) name: Arc<str>,
+    pub(crate) capacity: Capacity,
+}
+
+/// What a slot has. The least capable slot that can do a job gets it, in the order of these fields.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Capacity {
+    pub(crate) has_gpu: bool,
+    pub(crate) memory_mib: u64,
+}
+
+impl Capacity {
+    pub(super) fn covers(self, need: Self) -> bool {
+        self.has_gpu >= need.has_gpu && self.memory_mib >= need.memory_mib
+    }
+}
+
 /// Names a slot while it waits. Lower tickets are served first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Ticket(pub(crate) u64);
 
-/// What an idle slot can do.
-#[derive(Clone, Copy, Debug)]
+/// An idle slot.
+#[derive(Clone, Debug)]
 pub(crate) struct Offer {
+    pub(crate) worker: Worker,
     pub(crate) numerics_version: u32,
-    pub(crate) device: DeviceKind,
 }
 
 /// How a holder left its job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Ending {
     /// Nothing remains to be done.
     Complete,
     /// Work remains, through nobody's fault: the worker stopped, or evaluations were added meanwhile.
     Unfinished,
-    /// Work remains because the machinery broke.
-    Fault,
+    /// Work remains because the machinery broke, for this reason.
+    Fault(String),
+    /// Work remains because memory ran out.
+    OutOfMemory,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
     /// Record the lease, and send its work to the slot.
-    Grant { ticket: Ticket, lease: Lease },
+    Grant(Ticket, Grant),
     /// Tell the slot that it would need this numerics version.
     Refuse { ticket: Ticket, required: u32 },
     /// Record that the lease has ended.
     Expire(Lease),
+    /// Record what a fault has cost a job.
+    Charge(TrainingId, History),
     /// Record that what remains of the job has failed.
     GiveUp(TrainingId),
+    /// Say that this worker gets no work for a while.
+    SetAside(Arc<str>),
+}
+
+/// What a heartbeat learns of a lease that is still held.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Demand {
+    Wanted,
+    /// Every sweep that had the job is cancelled or replaced.
+    Unwanted,
 }
 
 /// The lease has expired, was finished already, or never existed.

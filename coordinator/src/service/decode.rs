@@ -1,26 +1,24 @@
 //! Turns workers' messages into checked values.
 
+use odesweep_proto::MAX_LOG_BYTES;
 use odesweep_proto::blob::parse_digest;
 use odesweep_proto::v1::{
-    AcquireRequest, Device, FinishRequest, LeaseProgress, Metric, Outcome, Verdict,
+    self, AcquireRequest, Device, Fault, FinishRequest, LeaseProgress, Metric, Outcome, Verdict,
 };
-use odesweep_sweeps::{self as sweeps, DeviceKind, Metrics};
+use odesweep_sweeps::{self as sweeps, Metrics};
 use tonic::Status;
 
-use crate::engine::Heartbeat;
-use crate::scheduler::{Lease, Offer};
-use crate::store::{Finding, Findings};
+use crate::scheduler::{Capacity, Lease, Offer, Worker};
+use crate::store::{Checkpoint, Finding, Findings, Heartbeat};
 
 /// Names and reasons are cut to this many bytes.
 const MAX_TEXT_BYTES: usize = 2000;
 
-/// The worker's name, and what its slot can do.
-pub(super) fn offer(request: AcquireRequest) -> (String, Offer) {
-    let device = match request.device() {
-        Device::Cuda => DeviceKind::Cuda,
-        Device::Cpu | Device::Unspecified => DeviceKind::Cpu,
-    };
-    (shorten(request.worker), Offer { numerics_version: request.numerics_version, device })
+pub(super) fn offer(request: AcquireRequest) -> Offer {
+    let capacity =
+        Capacity { has_gpu: request.device() == Device::Cuda, memory_mib: request.memory_mib };
+    let worker = Worker { name: shorten(request.worker).into(), capacity };
+    Offer { worker, numerics_version: request.numerics_version }
 }
 
 pub(super) fn heartbeat(progress: LeaseProgress) -> Result<Heartbeat, Status> {
@@ -34,20 +32,23 @@ pub(super) fn heartbeat(progress: LeaseProgress) -> Result<Heartbeat, Status> {
         lease: Lease { training, attempt: lease.attempt },
         fraction: progress.fraction.clamp(0.0, 1.0),
         epochs: epochs.collect(),
+        checkpoint: progress.checkpoint.map(checkpoint).transpose()?,
+        log: progress.log.map(|log| cut(log, MAX_LOG_BYTES)),
     })
+}
+
+fn checkpoint(
+    v1::Checkpoint { digest, epochs, serial }: v1::Checkpoint,
+) -> Result<Checkpoint, Status> {
+    Ok(Checkpoint { digest: parse_digest(&digest)?, epochs, serial })
 }
 
 pub(super) fn finish(request: FinishRequest) -> Result<(Heartbeat, Findings), Status> {
     let findings = Findings {
         training: request.training.map(finding).transpose()?,
-        checkpoint: request.checkpoint_digest.as_deref().map(parse_digest).transpose()?,
         evaluations: request.evaluations.into_iter().map(finding).collect::<Result<_, _>>()?,
-        fault: request.fault.map(shorten),
+        fault: request.fault.map(|fault| Fault { reason: shorten(fault.reason), ..fault }),
     };
-    let training_status = findings.training.as_ref().map(|training| training.status);
-    if (training_status == Some(sweeps::Status::Succeeded)) != findings.checkpoint.is_some() {
-        return Err(Status::invalid_argument("a checkpoint comes with a success, and only then"));
-    }
     Ok((heartbeat(request.progress.unwrap_or_default())?, findings))
 }
 
@@ -67,7 +68,11 @@ fn metrics(metrics: Vec<Metric>) -> Metrics {
     finite.map(|metric| (metric.name, metric.value)).collect()
 }
 
-fn shorten(mut text: String) -> String {
-    text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
+fn shorten(text: String) -> String {
+    cut(text, MAX_TEXT_BYTES)
+}
+
+fn cut(mut text: String, bytes: usize) -> String {
+    text.truncate(text.floor_char_boundary(bytes));
     text
 }

@@ -2,23 +2,27 @@
 
 mod blobs;
 mod decode;
+mod guard;
+mod scrape;
+mod submit;
 mod sweeps;
+mod watch;
 mod work;
 
 use std::sync::Arc;
 
+use odesweep_proto::MAX_MESSAGE_BYTES;
 use odesweep_proto::blob::BlobFolder;
+use odesweep_proto::v1::DESCRIPTORS;
 use odesweep_proto::v1::blob_service_server::BlobServiceServer;
 use odesweep_proto::v1::sweep_service_server::SweepServiceServer;
 use odesweep_proto::v1::worker_service_server::WorkerServiceServer;
-use odesweep_proto::{Access, MAX_MESSAGE_BYTES};
-use subtle::ConstantTimeEq;
+use tonic::service::Routes;
 use tonic::service::interceptor::InterceptedService;
-use tonic::service::{Interceptor, Routes};
-use tonic::{Request, Status};
 
-use crate::Config;
+use self::guard::{Guard, Role};
 use crate::engine::Engine;
+use crate::{Config, Credentials};
 
 /// Implements all three services.
 struct Service {
@@ -31,31 +35,27 @@ pub(crate) fn routes(
     engine: Engine,
     blobs: BlobFolder,
     config: &Config,
-    access: &Access,
+    credentials: &Credentials,
 ) -> Routes {
-    let service = Arc::new(Service { engine, blobs, config: config.clone() });
+    let service = Arc::new(Service { engine: engine.clone(), blobs, config: config.clone() });
     let sweeps = SweepServiceServer::from_arc(Arc::clone(&service))
         .max_decoding_message_size(MAX_MESSAGE_BYTES);
     let work = WorkerServiceServer::from_arc(Arc::clone(&service))
         .max_decoding_message_size(MAX_MESSAGE_BYTES);
     let blobs = BlobServiceServer::from_arc(service).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let reflection = tonic_reflection::server::Builder::configure()
+        .register_encoded_file_descriptor_set(DESCRIPTORS)
+        .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+        .build_v1()
+        .expect("the descriptors were encoded by the build");
+    // Probes carry no token, and learn only what an open port tells them.
+    let (_, health) = tonic_health::server::health_reporter();
 
-    let guard = RequireToken(access.authorization().into());
-    Routes::new(InterceptedService::new(sweeps, guard.clone()))
-        .add_service(InterceptedService::new(work, guard.clone()))
-        .add_service(InterceptedService::new(blobs, guard))
-}
-
-/// Refuses a call without the token, before any of its body is read. Loopback is no exception:
-/// other people use the same login node.
-#[derive(Clone)]
-struct RequireToken(Arc<str>);
-
-impl Interceptor for RequireToken {
-    fn call(&mut self, request: Request<()>) -> Result<Request<()>, Status> {
-        match request.metadata().get("authorization") {
-            Some(given) if given.as_bytes().ct_eq(self.0.as_bytes()).into() => Ok(request),
-            _ => Err(Status::unauthenticated("the access file's token is not this coordinator's")),
-        }
-    }
+    let [owners, workers] = [Role::Owner, Role::Worker].map(|role| Guard::new(role, credentials));
+    Routes::from(scrape::router(engine, workers.clone()))
+        .add_service(InterceptedService::new(sweeps, owners))
+        .add_service(InterceptedService::new(work, workers.clone()))
+        .add_service(InterceptedService::new(blobs, workers.clone()))
+        .add_service(InterceptedService::new(reflection, workers))
+        .add_service(health)
 }

@@ -2,21 +2,31 @@
 
 use odesweep_proto::v1::worker_service_server::WorkerService;
 use odesweep_proto::v1::{
-    AcquireRequest, AcquireResponse, FinishRequest, FinishResponse, HeartbeatRequest,
-    HeartbeatResponse,
+    AcquireRequest, AcquireResponse, DescribeRequest, DescribeResponse, FinishRequest,
+    FinishResponse, HeartbeatRequest, HeartbeatResponse,
 };
 use tonic::{Request, Response, Status};
 
 use super::{Service, decode};
+use crate::scheduler::{Demand, Stale};
 
 #[tonic::async_trait]
 impl WorkerService for Service {
+    async fn describe(
+        &self,
+        _: Request<DescribeRequest>,
+    ) -> Result<Response<DescribeResponse>, Status> {
+        Ok(Response::new(DescribeResponse {
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            numerics_version: self.config.numerics_version,
+        }))
+    }
+
     async fn acquire(
         &self,
         request: Request<AcquireRequest>,
     ) -> Result<Response<AcquireResponse>, Status> {
-        let (worker, offer) = decode::offer(request.into_inner());
-        self.engine.acquire(worker, offer).await.map(Response::new)
+        self.engine.acquire(decode::offer(request.into_inner())).await.map(Response::new)
     }
 
     async fn heartbeat(
@@ -26,13 +36,15 @@ impl WorkerService for Service {
         let leases = request.into_inner().leases.into_iter();
         let heartbeats: Vec<_> = leases.map(decode::heartbeat).collect::<Result<_, _>>()?;
         let renewal = self.engine.call(move |core| {
-            let mut lost = Vec::new();
+            let mut response = HeartbeatResponse::default();
             for heartbeat in &heartbeats {
-                if !core.heartbeat(heartbeat)? {
-                    lost.push(heartbeat.lease.into());
+                match core.heartbeat(heartbeat)? {
+                    Ok(Demand::Wanted) => {}
+                    Ok(Demand::Unwanted) => response.unwanted.push(heartbeat.lease.into()),
+                    Err(Stale) => response.lost.push(heartbeat.lease.into()),
                 }
             }
-            Ok(HeartbeatResponse { lost })
+            Ok(response)
         });
         renewal.await.map(Response::new)
     }
@@ -42,11 +54,6 @@ impl WorkerService for Service {
         request: Request<FinishRequest>,
     ) -> Result<Response<FinishResponse>, Status> {
         let (last, findings) = decode::finish(request.into_inner())?;
-        if let Some(checkpoint) = findings.checkpoint
-            && !tokio::fs::try_exists(self.blobs.path(checkpoint)).await?
-        {
-            return Err(Status::failed_precondition("the checkpoint was not uploaded"));
-        }
         let accepted = self.engine.call(move |core| core.finish(&last, &findings)).await?;
         Ok(Response::new(FinishResponse { accepted }))
     }

@@ -13,11 +13,16 @@ use serde::de::DeserializeOwned;
 /// A value kept as JSON.
 pub(super) struct Json<T>(pub(super) T);
 
+impl<T: Serialize> Json<T> {
+    pub(super) fn text(&self) -> String {
+        serde_json::to_string(&self.0)
+            .expect("the store's values are plain data with text for keys")
+    }
+}
+
 impl<T: Serialize> ToSql for Json<T> {
     fn to_sql(&self, parameter: Assign<'_>) -> rusqlite::Result<()> {
-        serde_json::to_string(&self.0)
-            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?
-            .to_sql(parameter)
+        self.text().to_sql(parameter)
     }
 }
 
@@ -58,7 +63,7 @@ pub(super) trait Columns {
         column: &str,
     ) -> rusqlite::Result<T>;
     fn status(&self) -> rusqlite::Result<Status>;
-    fn seed(&self) -> rusqlite::Result<u64>;
+    fn unsigned(&self, column: &str) -> rusqlite::Result<u64>;
 }
 
 impl Columns for Row<'_> {
@@ -77,7 +82,7 @@ impl Columns for Row<'_> {
         self.get("status").map(|StatusName(status)| status)
     }
 
-    fn seed(&self) -> rusqlite::Result<u64> {
-        self.get("seed").map(i64::cast_unsigned)
+    fn unsigned(&self, column: &str) -> rusqlite::Result<u64> {
+        self.get(column).map(i64::cast_unsigned)
     }
 }

@@ -1,5 +1,6 @@
 //! What can go wrong in the store.
 
+use std::io;
 use std::path::PathBuf;
 
 use tonic::Status;
@@ -34,6 +35,15 @@ pub enum StoreError {
     /// A worker's outcomes are not those of the trial that it was leased.
     #[error("the outcomes do not match the leased trial")]
     MismatchedOutcomes,
+    /// A worker reported a success without uploading its weights.
+    #[error("the checkpoint was not uploaded")]
+    NoWeights,
+    /// A submission that repeated a sweep's newest revision met another that replaced it.
+    #[error("another revision of the sweep was submitted at the same moment")]
+    Overtaken,
+    /// The folder of blobs cannot be made or read.
+    #[error("cannot use the folder of blobs: {0}")]
+    Blobs(io::Error),
     /// The disk failed or is full, or the file is damaged.
     #[error("the store failed: {0}")]
     Database(rusqlite::Error),
@@ -49,7 +59,10 @@ impl From<StoreError> for Status {
     fn from(error: StoreError) -> Self {
         match error {
             StoreError::UnknownSweep { .. } => Self::not_found(error.to_string()),
-            StoreError::MismatchedOutcomes => Self::invalid_argument(error.to_string()),
+            StoreError::MismatchedOutcomes | StoreError::NoWeights => {
+                Self::invalid_argument(error.to_string())
+            }
+            StoreError::Overtaken => Self::aborted(error.to_string()),
             _ => Self::unavailable(error.to_string()),
         }
     }

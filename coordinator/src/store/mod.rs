@@ -1,26 +1,36 @@
-//! Everything that a coordinator remembers, in one SQLite file.
+//! Everything that a coordinator remembers, in one SQLite file and a folder of blobs.
 
+mod checkpoints;
 mod columns;
 mod error;
-mod jobs;
+mod garbage;
+mod leases;
 mod outcomes;
+mod plans;
 mod progress;
 mod results;
 mod revisions;
+mod sweeps;
 #[cfg(test)]
 mod tests;
 
+use std::cell::RefCell;
 use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use odesweep_proto::blob::{BlobFolder, Digest};
+use odesweep_proto::v1::CollectGarbageResponse;
 use odesweep_sweeps::TrainingId;
 use rusqlite::{Connection, ErrorCode, Params, Row};
 
+pub(crate) use self::checkpoints::Checkpoint;
 use self::columns::Text;
 pub use self::error::StoreError;
-pub(crate) use self::outcomes::{Finding, Findings};
+pub(crate) use self::outcomes::{Finding, Findings, Heartbeat};
+pub(crate) use self::results::Cursor;
 pub(crate) use self::revisions::{RevisionKey, Submission};
+use crate::Folder;
 
 /// Each script takes a store from one format to the next. The format is how many have been run.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
@@ -35,29 +45,39 @@ type Result<T, E = StoreError> = std::result::Result<T, E>;
 /// The only connection to a store. Its lock is what keeps a second coordinator out of the folder.
 pub(crate) struct Store {
     connection: Connection,
+    blobs: BlobFolder,
+    /// The blobs that the open transaction has let go of.
+    released: RefCell<Vec<Digest>>,
 }
 
 impl Store {
     /// Opens or makes a store, waiting up to `patience` for another process to let go of it.
-    pub(crate) fn open(path: &Path, patience: Duration) -> Result<Self> {
-        let start = Instant::now();
+    pub(crate) fn open(folder: &Folder, patience: Duration) -> Result<Self> {
+        Self::open_as(MIGRATIONS, folder, patience)
+    }
+
+    /// All migrations share one transaction, so a store is in its old format or in the newest.
+    fn open_as(migrations: &[&str], folder: &Folder, patience: Duration) -> Result<Self> {
+        let (path, start) = (folder.store(), Instant::now());
         // SQLite's own waiting will not do. In exclusive mode a connection keeps its read lock,
         // so of two that open together, each would wait for the other.
-        let store = loop {
-            match Self::lock(path) {
+        let connection = loop {
+            match Self::lock(&path) {
                 Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => {}
                 locked => break locked?,
             }
             if start.elapsed() >= patience {
-                return Err(StoreError::InUse(path.into()));
+                return Err(StoreError::InUse(path));
             }
             thread::sleep(LOCK_PAUSE);
         };
+        let blobs = BlobFolder::open(&folder.blobs()).map_err(StoreError::Blobs)?;
+        let store = Self { connection, blobs, released: RefCell::default() };
         let format: u32 = store.one("PRAGMA user_version", [], |row| row.get(0))?;
-        let Some(migrations) = MIGRATIONS.get(format as usize..) else {
-            return Err(StoreError::Newer { path: path.into(), format, known: MIGRATIONS.len() });
+        let Some(due) = migrations.get(format as usize..) else {
+            return Err(StoreError::Newer { path, format, known: migrations.len() });
         };
-        for (script, format) in migrations.iter().zip(format + 1..) {
+        for (script, format) in due.iter().zip(format + 1..) {
             store.connection.execute_batch(script)?;
             store.connection.pragma_update(None, "user_version", format)?;
         }
@@ -65,10 +85,10 @@ impl Store {
         Ok(store)
     }
 
-    fn lock(path: &Path) -> rusqlite::Result<Self> {
+    fn lock(path: &Path) -> rusqlite::Result<Connection> {
         let connection = Connection::open(path)?;
         connection.busy_timeout(Duration::ZERO)?;
-        connection.set_prepared_statement_cache_capacity(64);
+        connection.set_prepared_statement_cache_capacity(128);
         // With exclusive locking set first, the write-ahead log's index lives in this process
         // instead of in shared memory, which NFS does not keep coherent.
         connection.execute_batch(
@@ -78,11 +98,14 @@ impl Store {
              PRAGMA foreign_keys = ON;
              PRAGMA temp_store = MEMORY;
              PRAGMA cache_size = -65536;
-             BEGIN EXCLUSIVE;
-             -- The revisions whose work is handed out by this process.
-             CREATE TEMP TABLE served (sweep TEXT PRIMARY KEY, revision INTEGER NOT NULL);",
+             PRAGMA journal_size_limit = 67108864;
+             BEGIN EXCLUSIVE;",
         )?;
-        Ok(Self { connection })
+        Ok(connection)
+    }
+
+    pub(crate) fn blobs(&self) -> &BlobFolder {
+        &self.blobs
     }
 
     /// Starts a transaction, which is undone unless [`commit`](Self::commit) follows.
@@ -90,9 +113,10 @@ impl Store {
         self.execute("BEGIN", []).map(drop)
     }
 
-    /// Returns once the transaction would survive a power cut.
-    pub(crate) fn commit(&self) -> Result<()> {
-        self.execute("COMMIT", []).map(drop)
+    /// Returns once the transaction would survive a power cut, with the space that it freed.
+    pub(crate) fn commit(&self) -> Result<CollectGarbageResponse> {
+        self.execute("COMMIT", [])?;
+        self.delete_released()
     }
 
     /// Grows with every row that is written.
@@ -115,6 +139,15 @@ impl Store {
         read: impl FnOnce(&Row<'_>) -> rusqlite::Result<T>,
     ) -> Result<T> {
         Ok(self.connection.prepare_cached(sql)?.query_row(params, read)?)
+    }
+
+    fn optional<T>(
+        &self,
+        sql: &str,
+        params: impl Params,
+        read: impl FnMut(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.all(sql, params, read)?.pop())
     }
 
     fn all<T>(

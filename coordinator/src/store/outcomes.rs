@@ -1,12 +1,21 @@
 //! Storing what workers report. The scheduler has already vouched for their leases.
 
-use odesweep_proto::blob::Digest;
+use odesweep_proto::v1::Fault;
 use odesweep_sweeps::{Metrics, Status, TrainingId};
 use rusqlite::params;
 
-use super::columns::{Json, Text};
-use super::{Key, Result, Store, StoreError};
-use crate::scheduler::{Ending, Lease};
+use super::columns::{Columns, Json, Text};
+use super::{Checkpoint, Key, Result, Store, StoreError};
+use crate::scheduler::{Ending, History, Lease};
+
+/// How far the work under one lease has come.
+pub(crate) struct Heartbeat {
+    pub(crate) lease: Lease,
+    pub(crate) fraction: f64,
+    pub(crate) epochs: Vec<(u32, Metrics)>,
+    pub(crate) checkpoint: Option<Checkpoint>,
+    pub(crate) log: Option<String>,
+}
 
 /// How a training or an evaluation came out.
 pub(crate) struct Finding {
@@ -19,54 +28,42 @@ pub(crate) struct Finding {
 #[derive(Default)]
 pub(crate) struct Findings {
     pub(crate) training: Option<Finding>,
-    pub(crate) checkpoint: Option<Digest>,
     /// Empty, or one for each evaluation under the lease.
     pub(crate) evaluations: Vec<Finding>,
-    pub(crate) fault: Option<String>,
+    pub(crate) fault: Option<Fault>,
 }
 
 impl Store {
-    /// Storing the same epoch twice is harmless, so a worker can repeat what was not acknowledged.
-    pub(crate) fn record_progress(
-        &self,
-        training: TrainingId,
-        fraction: f64,
-        epochs: &[(u32, Metrics)],
-    ) -> Result<()> {
-        let training = self.key_of(training)?;
-        self.execute(
-            "UPDATE leases SET fraction = ?2 WHERE training = ?1 AND fraction < ?2",
-            params![training, fraction],
-        )?;
+    /// Storing the same twice is harmless, so a worker can repeat what was not acknowledged.
+    pub(crate) fn record(&self, heartbeat: &Heartbeat) -> Result<()> {
+        let Heartbeat { lease, epochs, checkpoint, log, .. } = heartbeat;
+        let training = self.key_of(lease.training)?;
         for (number, metrics) in epochs {
-            self.execute(
-                "REPLACE INTO epochs VALUES (?1, ?2, ?3)",
-                params![training, number, Json(metrics)],
-            )?;
+            let sql = "REPLACE INTO epochs VALUES (?1, ?2, ?3)";
+            self.execute(sql, params![training, number, Json(metrics)])?;
         }
-        Ok(())
+        if let Some(log) = log {
+            let sql = "UPDATE attempts SET log = ?3 WHERE (training, number) = (?1, ?2)";
+            self.execute(sql, params![training, lease.attempt, log])?;
+        }
+        checkpoint.map_or(Ok(()), |checkpoint| self.keep_checkpoint(training, checkpoint))
     }
 
     /// Ends a lease with its findings, and says where that leaves the job.
-    pub(crate) fn finish(&self, lease: Lease, findings: &Findings) -> Result<Ending> {
-        let training = self.key_of(lease.training)?;
+    pub(crate) fn finish(&self, last: &Heartbeat, findings: &Findings) -> Result<Ending> {
+        let (lease, training) = (last.lease, self.key_of(last.lease.training)?);
         let evaluations: Vec<Key> = self.leased_evaluations(training, lease.attempt, "key")?;
         if ![0, evaluations.len()].contains(&findings.evaluations.len()) {
             return Err(StoreError::MismatchedOutcomes);
         }
-        if let Some(Finding { status, reason, metrics }) = &findings.training {
-            self.execute(
-                "UPDATE trainings SET status = ?2, reason = ?3, metrics = ?4, checkpoint = ?5
-                 WHERE key = ?1 AND status = 'pending'",
-                params![
-                    training,
-                    Text(status),
-                    reason,
-                    Json(metrics),
-                    findings.checkpoint.map(Text)
-                ],
-            )?;
-            self.pass_outcome_down(training)?;
+        if findings.training.as_ref().is_some_and(|finding| finding.status == Status::Succeeded)
+            && !last.checkpoint.is_some_and(|checkpoint| self.has_blob(checkpoint.digest))
+        {
+            return Err(StoreError::NoWeights);
+        }
+        self.record(last)?;
+        if let Some(finding) = &findings.training {
+            self.finish_training(training, finding)?;
         }
         for (key, Finding { status, reason, metrics }) in
             evaluations.iter().zip(&findings.evaluations)
@@ -77,58 +74,74 @@ impl Store {
                 params![key, Text(status), reason, Json(metrics)],
             )?;
         }
-        self.end_lease(lease.training)?;
-        self.conclude(training, findings.fault.as_deref())
+        self.conclude(lease, training, findings.fault.as_ref())
     }
 
-    fn conclude(&self, training: Key, fault: Option<&str>) -> Result<Ending> {
+    /// A training whose weights were freed is trained again, and then keeps its first outcome.
+    fn finish_training(&self, training: Key, finding: &Finding) -> Result<()> {
+        let Finding { status, reason, metrics } = finding;
+        self.execute(
+            "UPDATE trainings SET status = ?2, reason = ?3, metrics = ?4
+             WHERE key = ?1 AND status = 'pending'",
+            params![training, Text(status), reason, Json(metrics)],
+        )?;
+        if *status == Status::Succeeded {
+            let sql = "UPDATE checkpoints SET is_final = 1 WHERE training = ?1";
+            return self.execute(sql, [training]).map(drop);
+        }
+        self.drop_checkpoint(training)?;
+        self.end_evaluations(training, *status, reason.as_deref())
+    }
+
+    fn conclude(&self, lease: Lease, training: Key, fault: Option<&Fault>) -> Result<Ending> {
         let work_remains: bool = self.one(
             "SELECT EXISTS (SELECT 1 FROM evaluations WHERE training = ?1 AND status = 'pending')",
             [training],
             |row| row.get(0),
         )?;
+        let (ending, word) = match fault {
+            _ if !work_remains => (Ending::Complete, "finished"),
+            None => (Ending::Unfinished, "handed back"),
+            Some(fault) if fault.is_out_of_memory => (Ending::OutOfMemory, "fault"),
+            Some(fault) => (Ending::Fault(fault.reason.clone()), "fault"),
+        };
         if !work_remains {
-            self.forget_faults(training)?;
-            return Ok(Ending::Complete);
+            self.charge(lease.training, History::default())?;
         }
-        let Some(fault) = fault else { return Ok(Ending::Unfinished) };
-        self.execute(
-            "UPDATE trainings SET faults = faults + 1, last_fault = ?2 WHERE key = ?1",
-            params![training, fault],
-        )?;
-        Ok(Ending::Fault)
+        self.end_lease(training, lease.attempt, word, fault.map(|fault| fault.reason.as_str()))?;
+        Ok(ending)
     }
 
     /// Marks what remains of a job as failed, with its last fault as the reason.
-    pub(crate) fn give_up(&self, training: TrainingId) -> Result<()> {
-        let training = self.key_of(training)?;
+    pub(crate) fn give_up(&self, id: TrainingId) -> Result<()> {
+        let training = self.key_of(id)?;
+        let fault: Option<String> = self.one(
+            "SELECT fault FROM attempts WHERE training = ?1 ORDER BY number DESC LIMIT 1",
+            [training],
+            |row| row.get(0),
+        )?;
         self.execute(
-            "UPDATE trainings SET status = 'failed', reason = last_fault
+            "UPDATE trainings SET status = 'failed', reason = ?2
              WHERE key = ?1 AND status = 'pending'",
-            [training],
+            params![training, fault],
         )?;
-        self.execute(
-            "UPDATE evaluations AS e SET status = 'failed', reason = t.last_fault FROM trainings t
-             WHERE t.key = ?1 AND e.training = ?1 AND e.status = 'pending'",
-            [training],
-        )?;
-        self.forget_faults(training)
+        self.end_evaluations(training, Status::Failed, fault.as_deref())?;
+        self.charge(id, History::default())
     }
 
     /// A training that did not succeed left nothing to evaluate, so its evaluations share its fate.
     pub(super) fn pass_outcome_down(&self, training: Key) -> Result<()> {
-        self.execute(
-            "UPDATE evaluations AS e SET status = t.status, reason = t.reason FROM trainings t
-             WHERE t.key = ?1 AND t.status != 'succeeded' AND e.training = ?1 AND e.status = 'pending'",
-            [training],
-        )
-        .map(drop)
+        let sql = "SELECT status, reason FROM trainings WHERE key = ?1";
+        let (status, reason): (_, Option<String>) =
+            self.one(sql, [training], |row| Ok((row.status()?, row.get("reason")?)))?;
+        self.end_evaluations(training, status, reason.as_deref())
     }
 
-    fn forget_faults(&self, training: Key) -> Result<()> {
+    fn end_evaluations(&self, training: Key, status: Status, reason: Option<&str>) -> Result<()> {
         self.execute(
-            "UPDATE trainings SET faults = 0, last_fault = NULL WHERE key = ?1 AND faults > 0",
-            [training],
+            "UPDATE evaluations SET status = ?2, reason = ?3
+             WHERE training = ?1 AND status = 'pending'",
+            params![training, Text(status), reason],
         )
         .map(drop)
     }

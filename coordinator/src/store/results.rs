@@ -1,38 +1,56 @@
 //! Reading results.
 
-use odesweep_proto::v1::{Curve, Epoch, Metric, Source};
+use odesweep_proto::v1::{Curve, Epoch, Metric};
 use odesweep_sweeps::{Labels, Metrics, Row, TrainingId};
+use rusqlite::params;
 
 use super::columns::Columns;
 use super::{Result, RevisionKey, Store};
 
+/// Few enough to fit in a message, and to keep no worker waiting while they are read.
+const ROWS_PER_PAGE: u32 = 1000;
+
+/// Where a page of rows starts: a training's position, and an evaluation's under it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Cursor(u32, u32);
+
 impl Store {
-    /// A revision's source, and a row for each of its evaluations, in the sweep's order.
-    pub(crate) fn results(&self, RevisionKey(revision): RevisionKey) -> Result<(Source, Vec<Row>)> {
-        let source =
-            self.one("SELECT yaml, overrides FROM revisions WHERE key = ?1", [revision], |row| {
-                Ok(Source { yaml: row.get("yaml")?, overrides: row.json("overrides")? })
-            })?;
+    /// The next rows of a revision in the sweep's order, and where those after them start.
+    pub(crate) fn rows(
+        &self,
+        revision: RevisionKey,
+        from: Cursor,
+    ) -> Result<(Vec<Row>, Option<Cursor>)> {
+        let mut last = from;
         let rows = self.all(
-            "SELECT t.id AS training, e.id AS evaluation, seed, e.reason,
-                    pt.labels AS training_labels, pe.labels AS evaluation_labels,
+            "SELECT t.id AS training, e.id AS evaluation, seed, e.reason, position, pe.ordinal,
+                    c.labels AS training_labels, d.labels AS evaluation_labels,
                     t.metrics AS training_metrics, e.metrics AS evaluation_metrics,
                     max(t.attempts, e.attempts) AS attempts,
-                    iif(e.status = 'pending' AND t.key IN (SELECT training FROM leases),
-                        'running', e.status) AS status
-             FROM planned_evaluations pe JOIN planned_trainings pt USING (revision, position)
-             JOIN trainings t ON t.key = pt.training JOIN evaluations e ON e.key = pe.evaluation
-             WHERE revision = ?1 ORDER BY position, ordinal",
-            [revision],
-            read_row,
+                    CASE WHEN e.status != 'pending' THEN e.status
+                         WHEN NOT ?5 THEN 'cancelled'
+                         WHEN t.key IN (SELECT training FROM leases) THEN 'running'
+                         ELSE 'pending' END AS status
+             FROM planned_evaluations pe CROSS JOIN planned_trainings p USING (revision, position)
+             JOIN trainings t ON t.key = p.training JOIN evaluations e ON e.key = pe.evaluation
+             JOIN cells c ON (c.revision, c.cell) = (p.revision, p.cell)
+             JOIN conditions d ON (d.revision, d.cell, d.ordinal) = (p.revision, p.cell, pe.ordinal)
+             WHERE pe.revision = ?1 AND (pe.position, pe.ordinal) >= (?2, ?3)
+             ORDER BY pe.position, pe.ordinal LIMIT ?4",
+            params![revision.0, from.0, from.1, ROWS_PER_PAGE, self.terms(revision)?.is_some()],
+            |row| {
+                last = Cursor(row.get("position")?, row.get("ordinal")?);
+                read_row(row)
+            },
         )?;
-        Ok((source, rows))
+        let next = (rows.len() == ROWS_PER_PAGE as usize).then_some(Cursor(last.0, last.1 + 1));
+        Ok((rows, next))
     }
 
     pub(crate) fn trainings(&self, RevisionKey(revision): RevisionKey) -> Result<Vec<TrainingId>> {
         self.all(
-            "SELECT id FROM planned_trainings JOIN trainings ON key = training
-             WHERE revision = ?1 ORDER BY position",
+            "SELECT id FROM planned_trainings p JOIN trainings ON key = training
+             WHERE p.revision = ?1 ORDER BY position",
             [revision],
             |row| row.parsed("id"),
         )
@@ -60,7 +78,7 @@ fn read_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
     Ok(Row {
         training: row.parsed("training")?,
         evaluation: row.parsed("evaluation")?,
-        seed: row.seed()?,
+        seed: row.unsigned("seed")?,
         labels,
         status: row.status()?,
         reason: row.get("reason")?,

@@ -1,44 +1,116 @@
--- Identities and digests are hexadecimal text. Definitions, labels and metrics are JSON.
+-- Identities and digests are hexadecimal text. Settings, labels and metrics are JSON.
 -- Tables refer to each other by key, not by identity: keys follow a sweep's order, so its rows
 -- lie together on disk, where hashes would scatter them.
 -- A status is `pending` or how the work ended; what is running is in `leases`.
 
+-- Sweeps, which only point at work.
+
+CREATE TABLE sweeps (
+    key          INTEGER PRIMARY KEY,
+    name         TEXT NOT NULL UNIQUE,
+    -- The newest.
+    revision     INTEGER NOT NULL REFERENCES revisions,
+    priority     INTEGER NOT NULL,
+    share        INTEGER NOT NULL,
+    is_cancelled INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+CREATE TABLE revisions (
+    key              INTEGER PRIMARY KEY,
+    sweep            TEXT NOT NULL,
+    -- Null until all of its work is stored, which can take many transactions.
+    number           INTEGER,
+    yaml             TEXT NOT NULL,
+    overrides        TEXT NOT NULL,
+    resources        TEXT NOT NULL,
+    -- The digest of each task's dataset.
+    data             TEXT NOT NULL,
+    numerics_version INTEGER NOT NULL,
+    UNIQUE (sweep, number)
+) STRICT;
+
+-- What the seeds of a cell share, which is nearly all of a training's size.
+CREATE TABLE cells (
+    revision   INTEGER NOT NULL,
+    cell       INTEGER NOT NULL,
+    -- The same for all cells that differ only in `epochs`.
+    lineage    TEXT NOT NULL,
+    epochs     INTEGER NOT NULL,
+    needs_cuda INTEGER NOT NULL,
+    data       TEXT,
+    labels     TEXT NOT NULL,
+    settings   TEXT NOT NULL,
+    PRIMARY KEY (revision, cell)
+) STRICT;
+
+-- One evaluation of one cell.
+CREATE TABLE conditions (
+    revision   INTEGER NOT NULL,
+    cell       INTEGER NOT NULL,
+    ordinal    INTEGER NOT NULL,
+    labels     TEXT NOT NULL,
+    definition TEXT NOT NULL,
+    PRIMARY KEY (revision, cell, ordinal)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE planned_trainings (
+    revision INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    cell     INTEGER NOT NULL,
+    training INTEGER NOT NULL,
+    PRIMARY KEY (revision, position)
+) STRICT, WITHOUT ROWID;
+
+CREATE INDEX plans_of_training ON planned_trainings (training);
+
+CREATE TABLE planned_evaluations (
+    revision   INTEGER NOT NULL,
+    position   INTEGER NOT NULL,
+    ordinal    INTEGER NOT NULL,
+    evaluation INTEGER NOT NULL,
+    PRIMARY KEY (revision, position, ordinal)
+) STRICT, WITHOUT ROWID;
+
 -- Work, which belongs to no sweep and is shared by all.
 
 CREATE TABLE trainings (
-    key              INTEGER PRIMARY KEY,
-    id               TEXT NOT NULL UNIQUE,
-    definition       TEXT NOT NULL,
-    data             TEXT,
-    numerics_version INTEGER NOT NULL,
-    needs_cuda       INTEGER NOT NULL,
-    status           TEXT NOT NULL DEFAULT 'pending',
-    reason           TEXT,
-    metrics          TEXT NOT NULL DEFAULT '{}',
-    checkpoint       TEXT,
+    key               INTEGER PRIMARY KEY,
+    id                TEXT NOT NULL UNIQUE,
+    -- The first cell that had it.
+    revision          INTEGER NOT NULL,
+    cell              INTEGER NOT NULL,
+    -- The bits of an unsigned number.
+    seed              INTEGER NOT NULL,
+    status            TEXT NOT NULL DEFAULT 'pending',
+    reason            TEXT,
+    metrics           TEXT NOT NULL DEFAULT '{}',
     -- Leases that had to train it.
-    attempts         INTEGER NOT NULL DEFAULT 0,
+    attempts          INTEGER NOT NULL DEFAULT 0,
     -- The newest lease's number, which also counts those that only evaluated.
-    last_attempt     INTEGER NOT NULL DEFAULT 0,
-    -- Faults since it last had no work left, and the newest of them.
-    faults           INTEGER NOT NULL DEFAULT 0,
-    last_fault       TEXT
+    last_attempt      INTEGER NOT NULL DEFAULT 0,
+    -- Since it last had no work left.
+    faults            INTEGER NOT NULL DEFAULT 0,
+    ran_out_of_memory INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 
 CREATE TABLE evaluations (
     key          INTEGER PRIMARY KEY,
-    id           TEXT NOT NULL UNIQUE,
-    training     INTEGER NOT NULL REFERENCES trainings,
-    definition   TEXT NOT NULL,
+    training     INTEGER NOT NULL,
+    id           TEXT NOT NULL,
+    -- The first condition that had it.
+    revision     INTEGER NOT NULL,
+    cell         INTEGER NOT NULL,
+    ordinal      INTEGER NOT NULL,
     status       TEXT NOT NULL DEFAULT 'pending',
     reason       TEXT,
     metrics      TEXT NOT NULL DEFAULT '{}',
     -- How many leases included it, and the number of the newest.
     attempts     INTEGER NOT NULL DEFAULT 0,
-    last_attempt INTEGER NOT NULL DEFAULT 0
+    last_attempt INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (training, id)
 ) STRICT;
 
-CREATE INDEX evaluations_by_training ON evaluations (training, status);
+CREATE INDEX failed_evaluations ON evaluations (training) WHERE status = 'failed';
 
 CREATE TABLE epochs (
     training INTEGER NOT NULL REFERENCES trainings,
@@ -47,44 +119,69 @@ CREATE TABLE epochs (
     PRIMARY KEY (training, number)
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE leases (
+-- Each training's newest checkpoint. Two can share a blob, while one goes on from the other.
+CREATE TABLE checkpoints (
     training INTEGER PRIMARY KEY REFERENCES trainings,
-    worker   TEXT NOT NULL,
-    fraction REAL NOT NULL DEFAULT 0
-) STRICT;
-
--- Sweeps, which only point at work.
-
-CREATE TABLE revisions (
-    key         INTEGER PRIMARY KEY,
-    sweep       TEXT NOT NULL,
-    number      INTEGER NOT NULL,
-    yaml        TEXT NOT NULL,
-    overrides   TEXT NOT NULL,
-    -- Changes with the source, the data and the numerics version.
-    fingerprint TEXT NOT NULL,
-    UNIQUE (sweep, number)
-) STRICT;
-
-CREATE VIEW newest_revisions AS
-SELECT sweep, max(key) AS revision FROM revisions GROUP BY sweep;
-
-CREATE TABLE planned_trainings (
-    revision INTEGER NOT NULL REFERENCES revisions,
-    position INTEGER NOT NULL,
-    training INTEGER NOT NULL REFERENCES trainings,
-    -- The bits of an unsigned number.
+    digest   TEXT NOT NULL,
+    -- How much of the curve lies before it.
+    epochs   INTEGER NOT NULL,
+    is_final INTEGER NOT NULL DEFAULT 0,
+    -- The training's, for finding what a longer one can go on from.
+    lineage  TEXT NOT NULL,
     seed     INTEGER NOT NULL,
-    labels   TEXT NOT NULL,
-    PRIMARY KEY (revision, position)
+    goal     INTEGER NOT NULL
+) STRICT;
+
+CREATE INDEX checkpoints_by_digest ON checkpoints (digest);
+CREATE INDEX checkpoints_by_lineage ON checkpoints (lineage, seed);
+
+CREATE TABLE leases (
+    training     INTEGER PRIMARY KEY REFERENCES trainings,
+    worker       TEXT NOT NULL,
+    has_gpu      INTEGER NOT NULL,
+    memory_mib   INTEGER NOT NULL,
+    is_exclusive INTEGER NOT NULL,
+    -- Of the newest checkpoint that came under it.
+    serial       INTEGER NOT NULL DEFAULT 0
+) STRICT;
+
+-- Every lease that there has been.
+CREATE TABLE attempts (
+    key      INTEGER PRIMARY KEY,
+    training INTEGER NOT NULL REFERENCES trainings,
+    number   INTEGER NOT NULL,
+    worker   TEXT NOT NULL,
+    started  INTEGER NOT NULL DEFAULT (unixepoch()),
+    ending   TEXT,
+    fault    TEXT,
+    log      TEXT NOT NULL DEFAULT '',
+    UNIQUE (training, number)
+) STRICT;
+
+-- Counts that follow every change of status, so that progress costs the same at any size.
+
+CREATE TABLE tallies (
+    revision INTEGER NOT NULL,
+    -- `trainings` or `evaluations`.
+    kind     TEXT NOT NULL,
+    status   TEXT NOT NULL,
+    count    INTEGER NOT NULL,
+    PRIMARY KEY (revision, kind, status)
 ) STRICT, WITHOUT ROWID;
 
-CREATE TABLE planned_evaluations (
-    revision   INTEGER NOT NULL,
-    position   INTEGER NOT NULL,
-    ordinal    INTEGER NOT NULL,
-    evaluation INTEGER NOT NULL REFERENCES evaluations,
-    labels     TEXT NOT NULL,
-    PRIMARY KEY (revision, position, ordinal),
-    FOREIGN KEY (revision, position) REFERENCES planned_trainings
-) STRICT, WITHOUT ROWID;
+CREATE TRIGGER count_trainings AFTER UPDATE OF status ON trainings BEGIN
+    INSERT INTO tallies
+    SELECT revision, 'trainings', moved, change
+    FROM planned_trainings, (SELECT OLD.status AS moved, -1 AS change UNION ALL SELECT NEW.status, 1)
+    WHERE training = NEW.key
+    ON CONFLICT DO UPDATE SET count = count + excluded.count;
+END;
+
+CREATE TRIGGER count_evaluations AFTER UPDATE OF status ON evaluations BEGIN
+    INSERT INTO tallies
+    SELECT revision, 'evaluations', moved, change
+    FROM planned_trainings CROSS JOIN planned_evaluations USING (revision, position),
+         (SELECT OLD.status AS moved, -1 AS change UNION ALL SELECT NEW.status, 1)
+    WHERE training = NEW.training AND evaluation = NEW.key
+    ON CONFLICT DO UPDATE SET count = count + excluded.count;
+END;

@@ -4,11 +4,15 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use futures::stream;
-use odesweep_coordinator::{Coordinator, CoordinatorError, StoreError};
-use odesweep_proto::v1::{DownloadRequest, ListSweepsRequest, UploadRequest};
+use odesweep_coordinator::{Coordinator, CoordinatorError, OwnCertificate, StoreError};
+use odesweep_proto::v1::{
+    CancelRequest, DownloadRequest, ListSweepsRequest, SubmitRequest, UploadRequest,
+};
 use odesweep_proto::{Access, Client, MAX_MESSAGE_BYTES, blob};
 use odesweep_sweeps::Status;
 use odesweep_worker::WorkerError;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
 use tonic::Code;
 
 use crate::harness::{Cluster, idle_slot, sweep_of};
@@ -27,7 +31,11 @@ async fn default_is_loopback_and_a_private_folder_that_git_ignores() {
     let _coordinator = cluster.start_coordinator();
     assert!(cluster.access().address.starts_with("127.0.0.1:"));
     assert_eq!(["state", "state/blobs"].map(mode_in(&cluster)), [0o700; 2]);
-    assert_eq!(["state/access.json", "state/credentials.json"].map(mode_in(&cluster)), [0o600; 2]);
+    assert_eq!(
+        ["state/access.json", "state/worker-access.json", "state/credentials.json"]
+            .map(mode_in(&cluster)),
+        [0o600; 3]
+    );
     assert_eq!(fs::read_to_string(cluster.path("state/.gitignore")).unwrap(), "*\n");
 }
 
@@ -53,6 +61,58 @@ async fn every_service_refuses_a_wrong_token() {
         client.blobs().download(DownloadRequest::default()).await.unwrap_err(),
     ];
     assert_eq!(refusals.map(|status| status.code()), [Code::Unauthenticated; 3]);
+}
+
+#[tokio::test]
+async fn workers_token_can_neither_submit_nor_cancel() {
+    let cluster = Cluster::new();
+    let _coordinator = cluster.start_coordinator();
+    let mut sweeps =
+        Client::new(&Access::read(&cluster.worker.access_file).unwrap()).unwrap().sweeps();
+    let refusals = [
+        sweeps.submit(SubmitRequest::default()).await.unwrap_err(),
+        sweeps.cancel(CancelRequest::default()).await.unwrap_err(),
+    ];
+    assert_eq!(refusals.map(|status| status.code()), [Code::PermissionDenied; 2]);
+}
+
+#[tokio::test]
+async fn metrics_need_a_token() {
+    let cluster = Cluster::new();
+    let _running = (cluster.start_coordinator(), cluster.start_worker());
+    cluster.run(&sweep_of(&[1, 2])).await;
+    let access = cluster.access();
+    let scrape = async |authorization: &str| {
+        let mut socket = TcpStream::connect(&access.address).await.unwrap();
+        let request = format!("GET /metrics HTTP/1.0\r\nAuthorization: {authorization}\r\n\r\n");
+        socket.write_all(request.as_bytes()).await.unwrap();
+        let mut response = String::new();
+        socket.read_to_string(&mut response).await.unwrap();
+        response
+    };
+    assert!(scrape("Bearer wrong").await.starts_with("HTTP/1.0 401"));
+    let metrics = scrape(&access.authorization()).await;
+    assert!(metrics.contains("odesweep_trainings{sweep=\"s\",status=\"succeeded\"} 2\n"));
+    assert!(metrics.contains("odesweep_leases_total{event=\"granted\"} 2\n"));
+}
+
+#[tokio::test]
+async fn users_own_certificate_is_served_and_its_key_stays_out_of_access_files() {
+    let mut cluster = Cluster::new();
+    let own = rcgen::generate_simple_self_signed(["login.example".to_owned()]).unwrap();
+    let (chain, key) = (cluster.path("chain.pem"), cluster.path("key.pem"));
+    fs::write(&key, own.signing_key.serialize_pem()).unwrap();
+    fs::write(&chain, own.cert.pem() + &own.signing_key.serialize_pem()).unwrap();
+    let name = "login.example".into();
+    cluster.coordinator.certificate = Some(OwnCertificate { chain: chain.clone(), key, name });
+    let refusal = Coordinator::open(cluster.coordinator.clone()).err().unwrap();
+    assert!(refusal.to_string().contains("holds a private key"));
+
+    fs::write(&chain, own.cert.pem()).unwrap();
+    let _coordinator = cluster.start_coordinator();
+    assert_eq!(cluster.access().certificate, Some(own.cert.pem()));
+    assert!(is_let_in(&cluster.access()).await);
+    assert!(!is_let_in(&Access { server_name: None, ..cluster.access() }).await);
 }
 
 #[tokio::test]

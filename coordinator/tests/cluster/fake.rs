@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, process, thread};
@@ -18,7 +18,11 @@ pub(crate) const FAILS_UNTIL_RELEASED: u64 = 1003;
 pub(crate) const EVALUATION_PANICS_ONCE: u64 = 1004;
 pub(crate) const WAITS_UNTIL_RELEASED: u64 = 1005;
 pub(crate) const HAS_A_LARGE_CHECKPOINT: u64 = 1006;
+pub(crate) const HANGS_ONCE: u64 = 1007;
+pub(crate) const RUNS_OUT_OF_MEMORY_ONCE: u64 = 1008;
+pub(crate) const ALWAYS_CRASHES: u64 = 1009;
 
+const AFTER_FIRST_EPOCH: &[u8] = b"saved";
 const SCRIPT_VARIABLE: &str = "FAKE_SLOT_SCRIPT";
 
 /// A folder through which a test steers its slots and sees what they did.
@@ -55,6 +59,7 @@ impl Trainer for Script {
         &mut self,
         trial: &Trial,
         data: Option<&Path>,
+        resume: Option<&[u8]>,
         reporter: &mut Reporter,
     ) -> Result<Trained, TrainerError> {
         let mut journal = File::options().create(true).append(true).open(self.0.join("journal"))?;
@@ -62,7 +67,9 @@ impl Trainer for Script {
         let Training { seed, .. } = serde_json::from_str(&trial.training_json)?;
         let epoch = |number: u32| Epoch { number, metrics: metric("train_loss", number as usize) };
 
-        reporter.epoch(epoch(1));
+        if resume != Some(AFTER_FIRST_EPOCH) {
+            reporter.epoch(epoch(1));
+        }
         match seed {
             DIVERGES => {
                 let reason = Some("the loss is not finite".into());
@@ -71,19 +78,29 @@ impl Trainer for Script {
                 return Ok(Trained { outcome: Some(outcome), checkpoint: None });
             }
             CRASHES_ONCE if self.is_first_time() => process::exit(9),
+            HANGS_ONCE if self.is_first_time() => thread::sleep(Duration::MAX),
+            RUNS_OUT_OF_MEMORY_ONCE if self.is_first_time() => {
+                die("memory allocation of 9 bytes failed")
+            }
+            ALWAYS_CRASHES => die("last words"),
             FAILS_UNTIL_RELEASED if !self.is_released() => {
                 return Err("the device is on fire".into());
             }
             _ => {}
         }
         while seed == WAITS_UNTIL_RELEASED && !self.is_released() {
+            if reporter.wants_checkpoint() {
+                reporter.checkpoint(AFTER_FIRST_EPOCH.to_vec());
+            }
             thread::sleep(Duration::from_millis(2));
         }
         reporter.epoch(epoch(2));
 
         let data = data.map(fs::read).transpose()?.unwrap_or_default();
         let size = if seed == HAS_A_LARGE_CHECKPOINT { 5 * CHUNK_BYTES / 2 } else { seed as usize };
-        let outcome = success(metric("data_bytes", data.len()));
+        let outcome = success(
+            [metric("data_bytes", data.len()), metric("resumed", resume.iter().count())].concat(),
+        );
         Ok(Trained { outcome: Some(outcome), checkpoint: Some(vec![7; size].into()) })
     }
 
@@ -100,6 +117,12 @@ impl Trainer for Script {
             trial.evaluations_json.len()
         ])
     }
+}
+
+/// Writes past the test harness, which would capture `eprintln!`.
+fn die(message: &str) -> ! {
+    io::stderr().write_all(format!("{message}\n").as_bytes()).unwrap();
+    process::exit(9)
 }
 
 fn metric(name: &str, value: usize) -> Vec<Metric> {

@@ -3,18 +3,19 @@
 use std::time::Duration;
 
 use odesweep_coordinator::Backlog;
-use odesweep_proto::v1::{FinishRequest, LeaseProgress, Outcome, Verdict};
+use odesweep_proto::v1::{FinishRequest, LeaseProgress, Outcome, RetryRequest, Verdict};
 use odesweep_sweeps::Status;
 use odesweep_worker::WorkerError;
 use rustix::process::{Pid, test_kill_process};
 use tokio::net::TcpListener;
 
 use crate::fake::{
-    CRASHES_ONCE, EVALUATION_PANICS_ONCE, FAILS_UNTIL_RELEASED, WAITS_UNTIL_RELEASED,
+    ALWAYS_CRASHES, CRASHES_ONCE, EVALUATION_PANICS_ONCE, FAILS_UNTIL_RELEASED, HANGS_ONCE,
+    RUNS_OUT_OF_MEMORY_ONCE, WAITS_UNTIL_RELEASED,
 };
 use crate::harness::{Cluster, idle_slot, sweep_of, until};
 
-fn is_alive(pid: u32) -> bool {
+pub(crate) fn is_alive(pid: u32) -> bool {
     test_kill_process(Pid::from_raw(pid.cast_signed()).unwrap()).is_ok()
 }
 
@@ -29,7 +30,7 @@ async fn crash_of_a_slot_costs_one_attempt() {
 }
 
 #[tokio::test]
-async fn repeated_faults_fail_one_training_until_it_is_submitted_again() {
+async fn repeated_faults_fail_one_training_until_it_is_retried() {
     let cluster = Cluster::new();
     let _running = (cluster.start_coordinator(), cluster.start_worker());
     let sweep = sweep_of(&[FAILS_UNTIL_RELEASED, 1]);
@@ -37,9 +38,51 @@ async fn repeated_faults_fail_one_training_until_it_is_submitted_again() {
     assert_eq!([rows[0].status, rows[1].status], [Status::Failed, Status::Succeeded]);
     assert_eq!((rows[0].attempts, rows[0].reason.as_deref()), (3, Some("the device is on fire")));
 
+    let failure = &cluster.sweeps().await[0].failures[0];
+    assert_eq!((failure.reason.as_str(), failure.trainings), ("the device is on fire", 1));
+
     cluster.script.release();
-    let row = &cluster.run(&sweep).await[0];
+    assert_eq!(cluster.run(&sweep).await, rows);
+    let retried = cluster.client().sweeps().retry(RetryRequest { sweep: "s".into() }).await;
+    assert_eq!(retried.unwrap().into_inner().trainings, 1);
+    let row = &cluster.results("s").await[0];
     assert_eq!((row.status, row.attempts, &row.reason), (Status::Succeeded, 4, &None));
+}
+
+#[tokio::test]
+async fn trial_that_kills_its_slot_three_times_fails_with_its_log() {
+    let cluster = Cluster::new();
+    let _running = (cluster.start_coordinator(), cluster.start_worker());
+    assert_eq!(cluster.run(&sweep_of(&[ALWAYS_CRASHES])).await[0].status, Status::Failed);
+    let logs: Vec<_> = cluster.attempts().await.into_iter().map(|attempt| attempt.log).collect();
+    assert_eq!(logs, ["last words\n"; 3]);
+}
+
+#[tokio::test]
+async fn hung_slot_is_replaced() {
+    let mut cluster = Cluster::new();
+    cluster.worker.timing.stall = Duration::from_secs(2);
+    let _running = (cluster.start_coordinator(), cluster.start_worker());
+    assert_eq!(cluster.run(&sweep_of(&[HANGS_ONCE])).await[0].status, Status::Succeeded);
+    assert!(cluster.attempts().await[0].fault().contains("reported nothing"));
+    assert!(!is_alive(cluster.script.trainings()[0]));
+}
+
+#[tokio::test]
+async fn trial_that_ran_out_of_memory_waits_until_it_is_alone() {
+    let mut cluster = Cluster::new();
+    cluster.worker.devices[0].slots = 2.try_into().unwrap();
+    let _running = (cluster.start_coordinator(), cluster.start_worker());
+    cluster.submit(&sweep_of(&[WAITS_UNTIL_RELEASED])).await.unwrap();
+    until(async || cluster.epochs().await == [1]).await;
+    cluster.submit(&sweep_of(&[WAITS_UNTIL_RELEASED, RUNS_OUT_OF_MEMORY_ONCE])).await.unwrap();
+    until(async || cluster.attempts().await.len() == 3).await;
+    tokio::time::sleep(Duration::from_millis(200)).await;
+    assert_eq!(cluster.script.trainings().len(), 2);
+
+    cluster.script.release();
+    assert!(cluster.results("s").await.iter().all(|row| row.status == Status::Succeeded));
+    assert!(cluster.attempts().await[1].fault().starts_with("out of memory"));
 }
 
 #[tokio::test]
@@ -68,20 +111,6 @@ async fn silent_holder_loses_its_lease_and_its_late_result_is_refused() {
     };
     assert!(!cluster.client().work().finish(late).await.unwrap().into_inner().accepted);
     assert_eq!(cluster.results("s").await[0].status, Status::Succeeded);
-}
-
-#[tokio::test]
-async fn stopped_worker_hands_its_lease_back_and_leaves_no_process() {
-    let cluster = Cluster::new();
-    let (_coordinator, worker) = (cluster.start_coordinator(), cluster.start_worker());
-    cluster.submit(&sweep_of(&[WAITS_UNTIL_RELEASED])).await.unwrap();
-    until(async || cluster.epochs().await == [1]).await;
-    assert_eq!(cluster.sweeps().await[0].running.len(), 1);
-
-    worker.stop().await;
-    assert!(!is_alive(cluster.script.trainings()[0]));
-    let sweep = &cluster.sweeps().await[0];
-    assert_eq!((sweep.running.len(), sweep.trainings.unwrap().pending), (0, 1));
 }
 
 #[tokio::test]

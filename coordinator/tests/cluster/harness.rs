@@ -2,21 +2,22 @@
 
 use std::fmt::Debug;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use futures::TryStreamExt;
+use futures::{StreamExt, TryStreamExt};
 use odesweep_coordinator::{Config, Coordinator, CoordinatorError, DataError, Datasets, Folder};
 use odesweep_proto::blob::CHUNK_BYTES;
 use odesweep_proto::v1::{
-    AcquireRequest, Device, ListSweepsRequest, Progress, ReadCurvesRequest, ReadRowsRequest,
-    Revision, Source, SubmitRequest, WatchRequest,
+    AcquireRequest, Attempt, Device, ListSweepsRequest, Progress, ReadAttemptsRequest,
+    ReadCurvesRequest, ReadRowsRequest, Revision, Source, SubmitRequest, WatchRequest,
 };
 use odesweep_proto::{Access, Client};
 use odesweep_sweeps::Row;
-use odesweep_worker::{self as worker, WorkerError};
+use odesweep_worker::{self as worker, Timing, WorkerError};
 use tempfile::TempDir;
-use tokio::task::JoinHandle;
+use tokio::runtime;
+use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
@@ -35,7 +36,12 @@ pub(crate) fn sweep_of(seeds: &[u64]) -> String {
 }
 
 pub(crate) fn idle_slot() -> AcquireRequest {
-    AcquireRequest { worker: "test".into(), device: Device::Cpu.into(), numerics_version: NUMERICS }
+    AcquireRequest {
+        worker: "test".into(),
+        device: Device::Cpu.into(),
+        numerics_version: NUMERICS,
+        memory_mib: 0,
+    }
 }
 
 pub(crate) async fn until(mut condition: impl AsyncFnMut() -> bool) {
@@ -64,16 +70,28 @@ impl Datasets for FakeData {
 /// A coordinator or a worker, running in the background.
 pub(crate) struct Running<E> {
     stop: CancellationToken,
+    kill: CancellationToken,
     task: JoinHandle<Result<(), E>>,
 }
 
 impl<E: Debug + Send + 'static> Running<E> {
-    pub(crate) fn start<F>(run: impl FnOnce(CancellationToken) -> F) -> Self
+    /// Runs on a runtime of its own, so that killing it also ends the tasks that it has spawned.
+    fn start<F>(run: impl FnOnce(CancellationToken) -> F + Send + 'static) -> Self
     where
-        F: Future<Output = Result<(), E>> + Send + 'static,
+        F: Future<Output = Result<(), E>>,
     {
-        let stop = CancellationToken::new();
-        Self { task: tokio::spawn(run(stop.clone())), stop }
+        let (stop, kill) = (CancellationToken::new(), CancellationToken::new());
+        let (stopping, killing) = (stop.clone(), kill.clone());
+        let task = spawn_blocking(move || {
+            let runtime = runtime::Builder::new_current_thread().enable_all().build().unwrap();
+            runtime.block_on(killing.run_until_cancelled(run(stopping))).unwrap_or(Ok(()))
+        });
+        Self { task, stop, kill }
+    }
+
+    pub(crate) async fn kill(self) {
+        self.kill.cancel();
+        self.ended().await.unwrap();
     }
 
     pub(crate) async fn stop(self) {
@@ -81,8 +99,14 @@ impl<E: Debug + Send + 'static> Running<E> {
         self.ended().await.unwrap();
     }
 
-    pub(crate) async fn ended(self) -> Result<(), E> {
-        timeout(TIME_LIMIT, self.task).await.unwrap().unwrap()
+    pub(crate) async fn ended(mut self) -> Result<(), E> {
+        timeout(TIME_LIMIT, &mut self.task).await.unwrap().unwrap()
+    }
+}
+
+impl<E> Drop for Running<E> {
+    fn drop(&mut self) {
+        self.kill.cancel();
     }
 }
 
@@ -99,14 +123,15 @@ impl Cluster {
         let root = TempDir::new().unwrap();
         let (folder, script) = (Folder::new(root.path().join("state")), Script(root.path().into()));
         let worker = worker::Config {
-            access_file: folder.access_file(),
+            access_file: folder.worker_access_file(),
             cache: root.path().join("cache"),
-            slots: 1.try_into().unwrap(),
+            spool: root.path().join("spool"),
+            devices: vec![worker::Device { gpu: None, slots: 1.try_into().unwrap() }],
+            memory_mib: 1024,
             slot_program: "sh".into(),
             slot_arguments: script.shell_arguments(),
-            device: Device::Cpu,
             numerics_version: NUMERICS,
-            heartbeat: Duration::from_millis(10),
+            timing: Timing { heartbeat: Duration::from_millis(10), ..Timing::default() },
         };
         let coordinator = Config::new(folder, NUMERICS, Arc::new(FakeData { has_mnist: true }));
         Self { root, script, coordinator, worker }
@@ -117,16 +142,23 @@ impl Cluster {
     }
 
     pub(crate) fn start_coordinator(&self) -> Running<CoordinatorError> {
-        let coordinator = Coordinator::open(self.coordinator.clone()).unwrap();
-        Running::start(|stop| coordinator.serve(stop))
+        let (config, (opened, is_open)) = (self.coordinator.clone(), mpsc::channel());
+        let running = Running::start(|stop| async move {
+            let coordinator = Coordinator::open(config)?;
+            opened.send(()).unwrap();
+            coordinator.serve(stop).await
+        });
+        is_open.recv().unwrap();
+        running
     }
 
     pub(crate) fn start_worker(&self) -> Running<WorkerError> {
-        Running::start(|stop| worker::run(self.worker.clone(), stop))
+        let config = self.worker.clone();
+        Running::start(|stop| worker::run(config, stop))
     }
 
     pub(crate) fn access(&self) -> Access {
-        Access::read(&self.worker.access_file).unwrap()
+        Access::read(&self.coordinator.folder.access_file()).unwrap()
     }
 
     pub(crate) fn client(&self) -> Client {
@@ -135,7 +167,11 @@ impl Cluster {
 
     pub(crate) async fn submit(&self, yaml: &str) -> Result<Progress, Status> {
         let source = Some(Source { yaml: yaml.into(), overrides: Vec::new() });
-        let response = self.client().sweeps().submit(SubmitRequest { source }).await?;
+        let response = self
+            .client()
+            .sweeps()
+            .submit(SubmitRequest { source, ..SubmitRequest::default() })
+            .await?;
         Ok(response.into_inner().progress.unwrap())
     }
 
@@ -159,6 +195,20 @@ impl Cluster {
         let pages = sweeps.read_rows(ReadRowsRequest { revision }).await.unwrap().into_inner();
         let rows = pages.map_ok(|page| page.rows_json).try_concat().await.unwrap();
         rows.iter().map(|json| serde_json::from_str(json).unwrap()).collect()
+    }
+
+    /// Returns once the coordinator has committed this many more heartbeats for the sweep `s`.
+    pub(crate) async fn await_heartbeats(&self, count: usize) {
+        let revision = Some(Revision { sweep: "s".into(), number: None });
+        let updates = self.client().sweeps().watch(WatchRequest { revision }).await.unwrap();
+        timeout(TIME_LIMIT, updates.into_inner().take(1 + count).count()).await.unwrap();
+    }
+
+    /// The attempts of the sweep `s`, oldest first.
+    pub(crate) async fn attempts(&self) -> Vec<Attempt> {
+        let revision = Some(Revision { sweep: "s".into(), number: None });
+        let request = ReadAttemptsRequest { revision, training: Some(String::new()) };
+        self.client().sweeps().read_attempts(request).await.unwrap().into_inner().attempts
     }
 
     /// The numbers of the stored epochs of the sweep `s`, one training after another.

@@ -4,4 +4,5 @@ mod access;
 mod fake;
 mod faults;
 mod harness;
+mod resuming;
 mod sweeps;

@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::fs;
 use std::sync::Arc;
+use std::time::Duration;
 
 use odesweep_coordinator::{Archive, Backlog};
 use odesweep_proto::blob::CHUNK_BYTES;
-use odesweep_proto::v1::{Device, Revision};
+use odesweep_proto::v1::Revision;
 use odesweep_sweeps::Status;
 use tonic::Code;
 
@@ -18,7 +19,7 @@ const MNIST: &str = "name: s\ntask: mnist_odenet\n";
 #[tokio::test]
 async fn every_training_runs_once_in_long_lived_slots() {
     let mut cluster = Cluster::new();
-    cluster.worker.slots = 2.try_into().unwrap();
+    cluster.worker.devices[0].slots = 2.try_into().unwrap();
     let _running = (cluster.start_worker(), cluster.start_worker(), cluster.start_coordinator());
     let rows = cluster.run("name: s\ntask: point_cloud\nseeds: 600").await;
 
@@ -103,9 +104,11 @@ async fn training_that_asks_for_cuda_waits_for_a_cuda_worker() {
     cluster.run(&sweep_of(&[1, 2, 3])).await;
     assert_eq!(cluster.script.trainings().len(), 3);
 
-    cluster.worker.device = Device::Cuda;
+    cluster.worker.devices[0].gpu = Some("3".into());
     let _gpu = cluster.start_worker();
     assert_eq!(cluster.results("gpu").await[0].status, Status::Succeeded);
+    cluster.run(&(sweep_of(&[4]) + "resources: {gpu: true}")).await;
+    assert!(cluster.attempts().await[0].worker.ends_with("/gpu3"));
 }
 
 #[tokio::test]
@@ -125,4 +128,12 @@ async fn deferred_backlog_stays_queued_and_can_be_read_from_the_folder() {
     let rows = |sweep: &str| archive.results(&Revision { sweep: sweep.into(), number: None });
     assert_eq!(rows("s").unwrap().1, served);
     assert_eq!(rows("abandoned").unwrap().1[0].status, Status::Pending);
+}
+
+#[tokio::test]
+async fn worker_ends_by_itself_once_it_has_been_idle() {
+    let mut cluster = Cluster::new();
+    cluster.worker.timing.idle = Some(Duration::from_millis(100));
+    let _coordinator = cluster.start_coordinator();
+    cluster.start_worker().ended().await.unwrap();
 }

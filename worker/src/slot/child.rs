@@ -8,17 +8,23 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream as StdUnixStream;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
 use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
 use futures::executor::block_on_stream;
-use futures::{SinkExt, StreamExt, TryStreamExt, future};
+use futures::{StreamExt, TryStreamExt, future};
 use odesweep_proto::v1::slot_event::Kind;
-use odesweep_proto::v1::{Assignment, Epoch, Evaluated, Outcome, Ready, SlotEvent, Trained, Trial};
+use odesweep_proto::v1::{
+    Assignment, Epoch, Evaluated, Outcome, Ready, SlotCommand, SlotEvent, Trained, Trial,
+    slot_command,
+};
 use prost::Message;
 use prost::bytes::Bytes;
 use tokio::net::UnixStream;
+use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::codec::Framed;
 
 /// A batch can take microseconds, and nobody reads a progress bar that fast.
@@ -29,11 +35,12 @@ pub type TrainerError = Box<dyn Error + Send + Sync>;
 
 /// What a slot does with its trials. `data` is the task's dataset, if it has one.
 pub trait Trainer {
-    /// Runs the trial's training.
+    /// Runs the trial's training, going on from `resume` if there is one.
     fn train(
         &mut self,
         trial: &Trial,
         data: Option<&Path>,
+        resume: Option<&[u8]>,
         reporter: &mut Reporter,
     ) -> Result<Trained, TrainerError>;
 
@@ -50,6 +57,7 @@ pub trait Trainer {
 pub struct Reporter {
     events: UnboundedSender<Kind>,
     last_fraction: Instant,
+    is_save_due: Arc<AtomicBool>,
 }
 
 impl Reporter {
@@ -66,6 +74,17 @@ impl Reporter {
         self.send(Kind::Epoch(epoch));
     }
 
+    /// Whether the worker is waiting for a [`checkpoint`](Self::checkpoint). Ask after every batch.
+    pub fn wants_checkpoint(&self) -> bool {
+        self.is_save_due.load(Ordering::Relaxed)
+    }
+
+    /// Gives the training's state, which must cover every epoch reported so far and no other.
+    pub fn checkpoint(&mut self, state: Vec<u8>) {
+        self.is_save_due.store(false, Ordering::Relaxed);
+        self.send(Kind::Checkpoint(state.into()));
+    }
+
     fn send(&self, event: Kind) {
         // The relay only stops by ending the process.
         self.events.unbounded_send(event).ok();
@@ -77,14 +96,16 @@ impl Reporter {
 pub fn serve_slot(mut trainer: impl Trainer) -> ! {
     let (assign, assignments) = unbounded();
     let (events, outbox) = unbounded();
+    let is_save_due = Arc::<AtomicBool>::default();
+    let mut reporter =
+        Reporter { events, last_fraction: Instant::now(), is_save_due: is_save_due.clone() };
     thread::spawn(move || {
-        if let Err(error) = relay(assign, outbox) {
+        if let Err(error) = relay(&assign, &is_save_due, outbox) {
             tracing::error!("a slot lost its worker: {error}");
         }
         process::exit(0)
     });
 
-    let mut reporter = Reporter { events, last_fraction: Instant::now() };
     reporter.send(Kind::Ready(Ready {}));
     for assignment in block_on_stream(assignments) {
         let work = AssertUnwindSafe(|| perform(&mut trainer, assignment, &mut reporter));
@@ -110,9 +131,9 @@ fn perform(
     let trial = assignment.trial.unwrap_or_default();
     let data = assignment.data_path.as_deref().map(|bytes| Path::new(OsStr::from_bytes(bytes)));
     let checkpoint = match assignment.checkpoint {
-        Some(checkpoint) => Some(Bytes::from(checkpoint)),
-        None => {
-            let trained = trainer.train(&trial, data, reporter)?;
+        Some(checkpoint) if assignment.is_trained => Some(Bytes::from(checkpoint)),
+        resume => {
+            let trained = trainer.train(&trial, data, resume.as_deref(), reporter)?;
             reporter.send(Kind::Trained(trained.clone()));
             trained.checkpoint
         }
@@ -126,15 +147,27 @@ fn perform(
 /// Carries messages both ways until the worker's end of the socket closes.
 #[tokio::main(flavor = "current_thread")]
 async fn relay(
-    assignments: UnboundedSender<Assignment>,
+    assignments: &UnboundedSender<Assignment>,
+    is_save_due: &AtomicBool,
     events: UnboundedReceiver<Kind>,
 ) -> io::Result<()> {
+    // Slurm and systemd signal every process of a job. The slot must live until it has saved, and
+    // a signal that has a listener no longer ends a process.
+    let _ignored = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let socket = StdUnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     socket.set_nonblocking(true)?;
     let (sink, frames) = Framed::new(UnixStream::from_std(socket)?, super::codec()).split();
-    let incoming = frames
-        .and_then(|frame| future::ready(Assignment::decode(frame).map_err(io::Error::from)))
-        .forward(assignments.sink_map_err(io::Error::other));
+    let obey = |frame| {
+        let command = SlotCommand::decode(frame)?.kind;
+        is_save_due.store(matches!(command, Some(slot_command::Kind::Save(_))), Ordering::Relaxed);
+        match command {
+            Some(slot_command::Kind::Assignment(assignment)) => {
+                assignments.unbounded_send(assignment).map_err(io::Error::other)
+            }
+            _ => Ok(()),
+        }
+    };
+    let incoming = frames.try_for_each(|frame| future::ready(obey(frame)));
     let outgoing = events
         .map(|kind| Ok(Bytes::from(SlotEvent { kind: Some(kind) }.encode_to_vec())))
         .forward(sink);

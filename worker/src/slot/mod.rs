@@ -5,6 +5,7 @@
 //! lets the slot see the socket close however the worker dies.
 
 mod child;
+mod log;
 mod parent;
 
 pub use child::{Reporter, Trainer, TrainerError, serve_slot};

@@ -1,40 +1,59 @@
 //! The worker's end of a slot.
 
-use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream as StdUnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::time::Duration;
+use std::{fs, io};
 
 use futures::{SinkExt, StreamExt};
-use odesweep_proto::v1::slot_event::Kind;
-use odesweep_proto::v1::{Assignment, SlotEvent};
+use odesweep_proto::v1::{SlotCommand, SlotEvent, slot_command, slot_event};
 use prost::Message;
 use prost::bytes::Bytes;
+use rustix::process::Signal;
 use tokio::net::UnixStream;
+use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
 use tokio_util::codec::{Framed, LengthDelimitedCodec};
 
-use crate::Config;
+use super::log::Log;
 use crate::error::Fault;
+use crate::{Config, Device};
+
+/// How long to wait for a slot's last words. A process that it started can keep the pipe open.
+const LAST_WORDS: Duration = Duration::from_secs(1);
 
 /// A child process that runs one trial at a time.
 pub(crate) struct Slot {
     process: Child,
     socket: Framed<UnixStream, LengthDelimitedCodec>,
+    log: Log,
+    recording: Option<JoinHandle<()>>,
+    /// The kernel's count when the process started.
+    memory_kills: Option<u64>,
 }
 
 impl Slot {
-    pub(crate) fn spawn(config: &Config) -> io::Result<Self> {
+    pub(crate) fn spawn(config: &Config, device: &Device) -> io::Result<Self> {
         let (ours, theirs) = StdUnixStream::pair()?;
+        let (output, printed) = io::pipe()?;
         let process = Command::new(&config.slot_program)
             .args(&config.slot_arguments)
+            .envs(device.gpu.iter().map(|gpu| ("CUDA_VISIBLE_DEVICES", gpu)))
             .stdin(OwnedFd::from(theirs))
-            .stdout(io::stderr())
+            .stdout(printed.try_clone()?)
+            .stderr(printed)
             // Ctrl-C goes to the terminal's whole process group, and would look like a crash here.
             .process_group(0)
             .kill_on_drop(true)
             .spawn()?;
         ours.set_nonblocking(true)?;
-        Ok(Self { process, socket: Framed::new(UnixStream::from_std(ours)?, super::codec()) })
+        let socket = Framed::new(UnixStream::from_std(ours)?, super::codec());
+        let (log, output) = (Log::default(), pipe::Receiver::from_owned_fd(output.into())?);
+        let recording = Some(tokio::spawn(log.clone().record(output)));
+        Ok(Self { process, socket, log, recording, memory_kills: memory_kills() })
     }
 
     /// Waits for the process to say that it has started.
@@ -42,23 +61,46 @@ impl Slot {
         self.next_event().await.map(drop)
     }
 
-    pub(crate) async fn assign(&mut self, assignment: &Assignment) -> Result<(), Fault> {
-        Ok(self.socket.send(Bytes::from(assignment.encode_to_vec())).await?)
+    pub(crate) async fn send(&mut self, command: slot_command::Kind) -> Result<(), Fault> {
+        let message = SlotCommand { kind: Some(command) }.encode_to_vec();
+        match self.socket.send(Bytes::from(message)).await {
+            // The process has ended, and `next_event` tells how.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            sent => Ok(sent?),
+        }
     }
 
     /// Safe to cancel: no event is lost.
-    pub(crate) async fn next_event(&mut self) -> Result<Kind, Fault> {
+    pub(crate) async fn next_event(&mut self) -> Result<slot_event::Kind, Fault> {
         let Some(Ok(frame)) = self.socket.next().await else {
-            return Err(Fault::Crashed(self.process.wait().await?));
+            let status = self.process.wait().await?;
+            let was_killed = status.signal() == Some(Signal::KILL.as_raw());
+            let for_memory = was_killed && memory_kills() > self.memory_kills;
+            return Err(if for_memory { Fault::KilledForMemory } else { Fault::Crashed(status) });
         };
         let event = SlotEvent::decode(frame).map_err(io::Error::from)?;
         Ok(event.kind.ok_or_else(|| io::Error::other("it sent an unknown event"))?)
     }
 
-    /// Ends the process and waits until it is gone.
-    pub(crate) async fn kill(mut self) {
-        if let Err(error) = self.process.kill().await {
+    pub(crate) fn log(&self) -> &Log {
+        &self.log
+    }
+
+    /// Ends the process, unless it has ended, and waits until it is gone and its log is whole.
+    pub(crate) async fn kill(&mut self) {
+        if self.process.id().is_some()
+            && let Err(error) = self.process.kill().await
+        {
             tracing::warn!("cannot end a slot's process: {error}");
         }
+        if let Some(recording) = self.recording.take() {
+            timeout(LAST_WORDS, recording).await.ok();
+        }
     }
+}
+
+/// How many processes Linux has killed for want of memory, be it the machine's or a cgroup's.
+fn memory_kills() -> Option<u64> {
+    let counters = fs::read_to_string("/proc/vmstat").ok()?;
+    counters.lines().find_map(|line| line.strip_prefix("oom_kill ")?.parse().ok())
 }

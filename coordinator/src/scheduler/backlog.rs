@@ -1,0 +1,138 @@
+//! The unfinished jobs, and which of them a slot should get.
+//!
+//! A job that several sweeps share waits in each one's queue, and runs once for all of them.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use odesweep_sweeps::TrainingId;
+
+use super::queue::Queue;
+use super::{Capacity, History, Job, Lease, SweepKey, Terms};
+
+#[derive(Default)]
+pub(super) struct Backlog {
+    queues: BTreeMap<SweepKey, Queue>,
+    /// Every job that is leased or claimed.
+    jobs: HashMap<TrainingId, Entry>,
+    turns: u64,
+}
+
+struct Entry {
+    needs_cuda: bool,
+    is_leased: bool,
+    history: History,
+    /// The sweeps that need it, and its rank in each.
+    claims: Vec<(SweepKey, u32)>,
+}
+
+impl Entry {
+    fn new(Job { needs_cuda, history, .. }: Job, is_leased: bool) -> Self {
+        Self { needs_cuda, is_leased, history, claims: Vec::with_capacity(1) }
+    }
+}
+
+impl Backlog {
+    pub(super) fn restore_leased(&mut self, job: Job) {
+        self.jobs.insert(job.training, Entry::new(job, true));
+    }
+
+    /// Replaces whatever the sweep had claimed.
+    pub(super) fn claim(
+        &mut self,
+        sweep: SweepKey,
+        terms: Terms,
+        jobs: impl IntoIterator<Item = Job>,
+    ) {
+        self.disclaim(sweep);
+        let mut queue = Queue::new(terms);
+        let jobs = jobs.into_iter();
+        self.jobs.reserve(jobs.size_hint().0);
+        for job in jobs {
+            let entry = self.jobs.entry(job.training).or_insert_with(|| Entry::new(job, false));
+            entry.claims.push((sweep, job.rank));
+            if entry.is_leased {
+                queue.running.insert(job.training);
+            } else {
+                queue.lane(entry.needs_cuda).insert((job.rank, job.training));
+            }
+        }
+        self.queues.insert(sweep, queue);
+    }
+
+    pub(super) fn disclaim(&mut self, sweep: SweepKey) {
+        for training in self.queues.remove(&sweep).into_iter().flat_map(Queue::into_trainings) {
+            let entry = self.jobs.get_mut(&training).expect("a queued job has an entry");
+            entry.claims.retain(|&(claimant, _)| claimant != sweep);
+            if entry.claims.is_empty() && !entry.is_leased {
+                self.jobs.remove(&training);
+            }
+        }
+    }
+
+    /// Leases the job that such a slot should do next, and says whether it must run alone.
+    ///
+    /// The highest priority goes first. Then comes work that only a GPU can do, then the sweep
+    /// that is furthest below its share, then the one that has waited longest.
+    pub(super) fn take(&mut self, capacity: Capacity) -> Option<(Lease, bool)> {
+        let heads = self.queues.values().flat_map(|queue| queue.heads().map(move |h| (queue, h)));
+        let (_, (training, _)) = heads.filter(|(_, (_, need))| capacity.covers(*need)).min_by_key(
+            |(queue, (_, need))| {
+                (Reverse((queue.terms.priority, need.has_gpu)), queue.load(), queue.last_turn)
+            },
+        )?;
+        self.turns += 1;
+        let entry = self.jobs.get_mut(&training)?;
+        entry.is_leased = true;
+        entry.history.last_attempt += 1;
+        let mut is_exclusive = entry.history.ran_out_of_memory;
+        for (sweep, rank) in &entry.claims {
+            let queue = self.queues.get_mut(sweep)?;
+            queue.lane(entry.needs_cuda).remove(&(*rank, training));
+            queue.running.insert(training);
+            queue.last_turn = self.turns;
+            is_exclusive |= queue.terms.resources.exclusive;
+        }
+        Some((Lease { training, attempt: entry.history.last_attempt }, is_exclusive))
+    }
+
+    /// Queues a leased job again, behind `overtakers` others, unless no sweep needs it.
+    pub(super) fn put_back(&mut self, training: TrainingId, spent: Duration, overtakers: usize) {
+        let Some(mut entry) = self.jobs.remove(&training) else { return };
+        for (sweep, rank) in &mut entry.claims {
+            let queue = self.queues.get_mut(sweep).expect("a claim has a queue");
+            queue.running.remove(&training);
+            queue.spent += spent;
+            let lane = queue.lane(entry.needs_cuda);
+            if let Some((last, _)) = lane.iter().take(overtakers).max() {
+                *rank = (last + 1).max(*rank);
+            }
+            lane.insert((*rank, training));
+        }
+        if !entry.claims.is_empty() {
+            self.jobs.insert(training, Entry { is_leased: false, ..entry });
+        }
+    }
+
+    /// Forgets a leased job that has ended.
+    pub(super) fn end(&mut self, training: TrainingId, spent: Duration) {
+        for (sweep, _) in self.jobs.remove(&training).into_iter().flat_map(|entry| entry.claims) {
+            let queue = self.queues.get_mut(&sweep).expect("a claim has a queue");
+            queue.running.remove(&training);
+            (queue.spent, queue.ended) = (queue.spent + spent, queue.ended + 1);
+        }
+    }
+
+    pub(super) fn history(&mut self, leased: TrainingId) -> &mut History {
+        &mut self.jobs.get_mut(&leased).expect("a leased job has an entry").history
+    }
+
+    pub(super) fn is_wanted(&self, training: TrainingId) -> bool {
+        self.jobs.get(&training).is_some_and(|entry| !entry.claims.is_empty())
+    }
+
+    pub(super) fn queues(&self) -> &BTreeMap<SweepKey, Queue> {
+        &self.queues
+    }
+}

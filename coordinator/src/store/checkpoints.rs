@@ -1,0 +1,97 @@
+//! Each training's newest checkpoint, and the part of its curve that belongs to it.
+
+use odesweep_proto::blob::Digest;
+use odesweep_proto::v1;
+use rusqlite::params;
+
+use super::columns::{Columns, Text};
+use super::{Key, Result, Store};
+
+/// A state of a training that a worker has uploaded.
+#[derive(Clone, Copy)]
+pub(crate) struct Checkpoint {
+    pub(crate) digest: Digest,
+    /// How many epochs of the curve lie before it.
+    pub(crate) epochs: u32,
+    /// Its number under its lease.
+    pub(crate) serial: u32,
+}
+
+impl Store {
+    /// Finds the furthest state that a training can go on from, be it its own or that of one with
+    /// fewer epochs, and makes its curve end there. Also says whether that state is its last.
+    pub(super) fn prepare_to_resume(
+        &self,
+        training: Key,
+    ) -> Result<(Option<v1::Checkpoint>, bool)> {
+        let candidates: Vec<(Key, Digest, u32, bool)> = self.all(
+            "SELECT k.training, digest, k.epochs, is_final
+             FROM trainings t JOIN cells c USING (revision, cell)
+             JOIN checkpoints k ON (k.lineage, k.seed) = (c.lineage, t.seed)
+             WHERE t.key = ?1 AND goal <= c.epochs ORDER BY k.epochs DESC, goal DESC",
+            [training],
+            |row| Ok((row.get(0)?, row.parsed("digest")?, row.get(2)?, row.get(3)?)),
+        )?;
+        let found = candidates.into_iter().find(|&(_, digest, ..)| self.has_blob(digest));
+        let Some((owner, digest, epochs, is_final)) = found else {
+            self.drop_checkpoint(training)?;
+            self.execute("DELETE FROM epochs WHERE training = ?1", [training])?;
+            return Ok((None, false));
+        };
+        if owner != training {
+            self.replace_checkpoint(training, digest, epochs)?;
+            self.execute(
+                "REPLACE INTO epochs SELECT ?1, number, metrics FROM epochs WHERE training = ?2",
+                [training, owner],
+            )?;
+        }
+        let sql = "DELETE FROM epochs WHERE training = ?1 AND number > ?2";
+        self.execute(sql, params![training, epochs])?;
+        let checkpoint = v1::Checkpoint { digest: digest.to_string(), epochs, serial: 0 };
+        Ok((Some(checkpoint), is_final && owner == training))
+    }
+
+    /// Keeps a checkpoint in place of the training's last, unless it is older or was not uploaded.
+    pub(super) fn keep_checkpoint(&self, training: Key, checkpoint: Checkpoint) -> Result<()> {
+        let Checkpoint { digest, epochs, serial } = checkpoint;
+        let advance = "UPDATE leases SET serial = ?2 WHERE training = ?1 AND serial < ?2";
+        if self.has_blob(digest) && self.execute(advance, params![training, serial])? > 0 {
+            self.replace_checkpoint(training, digest, epochs)?;
+        }
+        Ok(())
+    }
+
+    fn replace_checkpoint(&self, training: Key, digest: Digest, epochs: u32) -> Result<()> {
+        self.drop_checkpoint(training)?;
+        self.execute(
+            "INSERT INTO checkpoints (training, digest, epochs, lineage, seed, goal)
+             SELECT key, ?2, ?3, lineage, seed, epochs
+             FROM trainings JOIN cells USING (revision, cell) WHERE key = ?1",
+            params![training, Text(digest), epochs],
+        )
+        .map(drop)
+    }
+
+    /// Its blob is deleted after the commit, unless another training has it too.
+    pub(super) fn drop_checkpoint(&self, training: Key) -> Result<()> {
+        let sql = "DELETE FROM checkpoints WHERE training = ?1 RETURNING digest";
+        let dropped: Option<Digest> = self.optional(sql, [training], |row| row.parsed("digest"))?;
+        self.released.borrow_mut().extend(dropped);
+        Ok(())
+    }
+
+    /// A damaged checkpoint would fail every attempt, where starting afresh succeeds.
+    pub(super) fn drop_checkpoint_if_damaged(&self, training: Key) -> Result<()> {
+        let sql = "SELECT digest FROM checkpoints WHERE training = ?1";
+        let digest = self.optional(sql, [training], |row| row.parsed("digest"))?;
+        if let Some(digest) = digest.filter(|&digest| !self.blobs.is_intact(digest)) {
+            self.execute("DELETE FROM checkpoints WHERE digest = ?1", [Text(digest)])?;
+            self.released.borrow_mut().push(digest);
+        }
+        Ok(())
+    }
+
+    pub(super) fn has_blob(&self, digest: Digest) -> bool {
+        self.blobs.path(digest).exists()
+    }
+}

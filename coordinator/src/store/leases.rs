@@ -1,0 +1,142 @@
+//! The scheduler's durable half: who holds which job, and what its faults have cost it.
+
+use odesweep_proto::v1::{self, AcquireResponse, Trial};
+use odesweep_sweeps::{Training, TrainingId};
+use rusqlite::types::FromSql;
+use rusqlite::{Row, params};
+
+use super::columns::{Columns, Json};
+use super::{Key, Result, Store};
+use crate::scheduler::{Capacity, Grant, History, Job, Lease, Worker};
+
+impl Store {
+    pub(crate) fn leased_jobs(&self) -> Result<Vec<(Job, Grant)>> {
+        self.all(
+            "SELECT l.*, id, 0 AS position, needs_cuda, last_attempt, faults, ran_out_of_memory
+             FROM leases l JOIN trainings ON key = training JOIN cells USING (revision, cell)",
+            [],
+            |row| {
+                let job = read_job(row)?;
+                let lease = Lease { training: job.training, attempt: job.history.last_attempt };
+                let capacity = Capacity {
+                    has_gpu: row.get("has_gpu")?,
+                    memory_mib: row.unsigned("memory_mib")?,
+                };
+                let worker = Worker { name: row.get("worker")?, capacity };
+                Ok((job, Grant { lease, worker, is_exclusive: row.get("is_exclusive")? }))
+            },
+        )
+    }
+
+    /// Records a lease and gives the work that it covers.
+    pub(crate) fn grant(&self, grant: &Grant) -> Result<AcquireResponse> {
+        let Grant { lease, worker: Worker { name, capacity }, is_exclusive } = grant;
+        let key = self.key_of(lease.training)?;
+        self.execute(
+            "INSERT INTO leases VALUES (?1, ?2, ?3, ?4, ?5, 0)",
+            params![key, name, capacity.has_gpu, capacity.memory_mib.cast_signed(), is_exclusive],
+        )?;
+        self.execute(
+            "INSERT INTO attempts (training, number, worker) VALUES (?1, ?2, ?3)",
+            params![key, lease.attempt, name],
+        )?;
+        let (checkpoint, is_trained) = self.prepare_to_resume(key)?;
+        self.execute(
+            "UPDATE trainings SET attempts = attempts + (NOT ?3), last_attempt = ?2 WHERE key = ?1",
+            params![key, lease.attempt, is_trained],
+        )?;
+        self.execute(
+            "UPDATE evaluations SET attempts = attempts + 1, last_attempt = ?2
+             WHERE training = ?1 AND status = 'pending'",
+            params![key, lease.attempt],
+        )?;
+        let (training, data_digest) = self.one(
+            "SELECT seed, settings, data FROM trainings JOIN cells USING (revision, cell)
+             WHERE key = ?1",
+            [key],
+            |row| {
+                let (seed, settings) = (row.unsigned("seed")?, row.json("settings")?);
+                Ok((Training { seed, settings }, row.get("data")?))
+            },
+        )?;
+        let evaluations_json = self.leased_evaluations(key, lease.attempt, "definition")?;
+        Ok(AcquireResponse {
+            lease: Some((*lease).into()),
+            trial: Some(Trial { training_json: Json(training).text(), evaluations_json }),
+            data_digest,
+            checkpoint,
+            is_trained,
+            is_exclusive: *is_exclusive,
+        })
+    }
+
+    /// One column of the evaluations under a lease, always in the same order.
+    pub(super) fn leased_evaluations<T: FromSql>(
+        &self,
+        training: Key,
+        attempt: u32,
+        column: &str,
+    ) -> Result<Vec<T>> {
+        self.all(
+            "SELECT key, definition FROM evaluations JOIN conditions USING (revision, cell, ordinal)
+             WHERE training = ?1 AND last_attempt = ?2 ORDER BY key",
+            params![training, attempt],
+            |row| row.get(column),
+        )
+    }
+
+    pub(crate) fn expire(&self, lease: Lease) -> Result<()> {
+        self.end_lease(self.key_of(lease.training)?, lease.attempt, "expired", None)
+    }
+
+    pub(crate) fn expire_all(&self) -> Result<()> {
+        self.leased_jobs()?.iter().try_for_each(|(_, grant)| self.expire(grant.lease))
+    }
+
+    /// Makes this connection see no leases, and leaves them for the next coordinator to honour.
+    pub(crate) fn hide_leases(&self) -> Result<()> {
+        self.execute("CREATE TEMP TABLE leases AS SELECT * FROM main.leases WHERE 0", []).map(drop)
+    }
+
+    pub(super) fn end_lease(
+        &self,
+        training: Key,
+        attempt: u32,
+        ending: &str,
+        fault: Option<&str>,
+    ) -> Result<()> {
+        self.execute("DELETE FROM leases WHERE training = ?1", [training])?;
+        self.execute(
+            "UPDATE attempts SET ending = ?3, fault = ?4 WHERE (training, number) = (?1, ?2)",
+            params![training, attempt, ending, fault],
+        )
+        .map(drop)
+    }
+
+    pub(crate) fn charge(&self, training: TrainingId, history: History) -> Result<()> {
+        self.execute(
+            "UPDATE trainings SET faults = ?2, ran_out_of_memory = ?3 WHERE key = ?1",
+            params![self.key_of(training)?, history.faults, history.ran_out_of_memory],
+        )
+        .map(drop)
+    }
+}
+
+impl From<Lease> for v1::Lease {
+    fn from(lease: Lease) -> Self {
+        Self { training: lease.training.to_string(), attempt: lease.attempt }
+    }
+}
+
+pub(super) fn read_job(row: &Row<'_>) -> rusqlite::Result<Job> {
+    Ok(Job {
+        training: row.parsed("id")?,
+        rank: row.get("position")?,
+        needs_cuda: row.get("needs_cuda")?,
+        history: History {
+            last_attempt: row.get("last_attempt")?,
+            faults: row.get("faults")?,
+            ran_out_of_memory: row.get("ran_out_of_memory")?,
+        },
+    })
+}
