@@ -8,6 +8,8 @@ from .bench import Bench
 from .table import Record, Row, figure, nfe, table, verdict
 
 SEEDS, TARGET = 2, 5
+# The target is the whole table's: two trainings from the same weights soon differ widely in NFE.
+NO_TARGET = {"Target": "", "Verdict": ""}
 # The generalised rows are those with tanh: the corners of hardtanh take several times the NFE, and diffrax minutes.
 MODELS: dict[str, Any] = {
     **{name: name for name in ("node", "anode", "sonode", "hbnode")},
@@ -29,7 +31,10 @@ def row(label: str, seconds: float, ours: list[Record], theirs: list[Record]) ->
     peer_seconds = sum(record["train_seconds"] for record in theirs)
     own = {"odesweep, s": figure(seconds), "NFE": own_nfe, "Loss": own_loss}
     peer = {"diffrax, s": figure(peer_seconds), "Its NFE": peer_nfe, "Its loss": peer_loss}
-    return {"Model": label, **own, **peer, **verdict(peer_seconds / seconds, TARGET)}
+    own_calls, peer_calls = (sum(record["train_nfe_forward"] for record in side) for side in (ours, theirs))
+    ratio = peer_seconds / seconds
+    levelled = {"Ratio for each forward NFE": f"{figure(ratio * own_calls / peer_calls)}x"}
+    return {"Model": label, **own, **peer, **levelled, **verdict(ratio, TARGET)}
 
 
 def figure5(bench: Bench) -> str:
@@ -41,7 +46,7 @@ def figure5(bench: Bench) -> str:
     jobs = [job for sweep, ran in zip(sweeps, runs, strict=True) for job in bench.jobs(sweep, ran)]
     theirs = bench.peer("train_time.py", "diffrax", json.dumps(jobs)).records()
     rows = [
-        row(f"`{name}`", ran.finished.seconds, ran.rows, theirs[SEEDS * index :][:SEEDS])
+        row(f"`{name}`", ran.finished.seconds, ran.rows, theirs[SEEDS * index :][:SEEDS]) | NO_TARGET
         for index, (name, ran) in enumerate(zip(MODELS, runs, strict=True))
     ]
     everything = row(

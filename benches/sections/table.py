@@ -17,8 +17,8 @@ def table(title: str, note: str, rows: Iterable[Row]) -> str:
 
 
 def figure(value: float) -> str:
-    """Three significant digits, or all that are before the point."""
-    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}"
+    """Three significant digits, or up to seven before the point."""
+    return f"{value:,.0f}" if 99.95 <= abs(value) < 1e7 else f"{value:#.3g}"
 
 
 def nfe(record: Mapping[str, Any], prefix: str = "") -> str:
