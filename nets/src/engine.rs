@@ -31,6 +31,7 @@ pub(crate) trait Primitives {
     fn spread(&self, x: &Tensor, shape: Shape) -> Tensor;
     fn concat(&self, parts: &[&Tensor], shape: Shape) -> Tensor;
     fn narrow(&self, x: &Tensor, channels: Range<usize>) -> Tensor;
+    fn regroup(&self, x: &Tensor, shape: Shape) -> Tensor;
     fn read_row(&self, flat: &Tensor, range: Range<usize>) -> Tensor;
     fn add_row(&self, flat: &mut Tensor, start: usize, row: &Tensor);
     fn filter(&self, convolution: &Rc<Convolution>, parameters: &Tensor) -> Box<dyn Filter>;
@@ -104,6 +105,15 @@ impl Engine {
             Backend::Float32(_) => DType::Float32,
             Backend::Float64(_) => DType::Float64,
             Backend::Burn(burn) => burn.dtype,
+        }
+    }
+
+    /// The most memory that its tensors have taken so far, in bytes. burn does not say.
+    pub fn peak_bytes(&self) -> Option<usize> {
+        match &*self.0 {
+            Backend::Float32(cpu) => Some(cpu.peak_bytes()),
+            Backend::Float64(cpu) => Some(cpu.peak_bytes()),
+            Backend::Burn(_) => None,
         }
     }
 

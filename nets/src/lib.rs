@@ -20,8 +20,8 @@ mod tensors;
 
 pub use activation::Activation;
 pub use dynamics::{
-    Call, Coefficient, Divergence, Dynamics, Form, Function, Gradient, Kept, LayerFunction, Motion,
-    Outputs, State,
+    Call, Coefficient, Divergence, Dynamics, Form, Function, Gradient, Kept, LayerFunction,
+    LowRankFunction, Motion, Outputs, State, StateMap,
 };
 pub use engine::{DType, Engine};
 pub use formula::{AsOperand, Formula, Math, Operand};

@@ -161,6 +161,13 @@ impl Tensor {
         (self.narrow(0..channels), self.narrow(channels..self.shape().channels))
     }
 
+    /// Each sample's values, taken pixel by pixel, in another shape. It is its own derivative.
+    pub fn regroup(&self, shape: Shape) -> Self {
+        let own = self.shape();
+        assert!(own.batch == shape.batch && own.size() == shape.size(), "{own:?} as {shape:?}");
+        self.engine().primitives().regroup(self, shape)
+    }
+
     /// A stretch of a flat tensor, as the channels of one sample.
     pub fn read_row(&self, range: Range<usize>) -> Self {
         assert!(

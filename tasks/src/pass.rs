@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use odesweep_nets::{Dynamics, Engine, Shape, State, Tensor, map};
+use odesweep_nets::{Dynamics, Engine, Shape, State, Tensor};
 use odesweep_ode::{AdjointNorm, SolveError, Solver, Tape};
 use odesweep_sweeps::Gradient;
 use rand::RngExt;
@@ -98,7 +98,7 @@ impl<'a> Pass<'a> {
         times: &[f64],
     ) -> Result<Solved<'f>, SolveError> {
         let (times, motion) = (self.steered(times), field.motion());
-        let mut initial = rescaled(initial, motion.input_scale());
+        let mut initial = motion.input_map().apply(initial);
         if self.regularizers.integrates() {
             initial.penalty =
                 Some(initial.position.engine().zeros(Shape::flat(initial.position.shape().batch)));
@@ -129,9 +129,8 @@ impl<'a> Pass<'a> {
                 .collect();
             self.tally.penalty += Tensor::combine(&terms).sum();
         }
-        let output = |(state, time): (State, &f64)| {
-            rescaled(state, motion.output_scale((time - times[0]).abs()))
-        };
+        let output =
+            |(state, time): (State, &f64)| motion.output_map((time - times[0]).abs()).apply(state);
         Ok(Solved {
             states: solution.states.into_iter().zip(&times).map(output).collect(),
             field,
@@ -149,6 +148,16 @@ impl<'a> Pass<'a> {
         cotangents: Vec<State>,
         gradient: &mut Parameters,
     ) -> Result<State, SolveError> {
+        Ok(self.backward_per_sample(solved, cotangents, gradient)?.0)
+    }
+
+    /// [`Pass::backward`], which also gives the gradient of the weights that each sample brought.
+    pub(crate) fn backward_per_sample(
+        &mut self,
+        solved: Solved<'_>,
+        cotangents: Vec<State>,
+        gradient: &mut Parameters,
+    ) -> Result<(State, Vec<Tensor>), SolveError> {
         let Solved { states, field, times, way_back } = solved;
         let (zero, motion) = (states[0].zeros_like(), field.motion());
         let by_integral = zero
@@ -158,9 +167,10 @@ impl<'a> Pass<'a> {
         drop(states);
         let mut given = cotangents.into_iter().rev();
         let complete = |time: &f64| {
-            let State { position, momentum, log_density, .. } = given.next()?;
+            let State { position, momentum, log_density, .. } =
+                motion.output_map((time - times[0]).abs()).backward(given.next()?);
             Some(State {
-                position: scaled(position, motion.output_scale((time - times[0]).abs())),
+                position,
                 momentum: momentum.or_else(|| zero.momentum.clone()),
                 log_density: log_density.or_else(|| zero.log_density.clone()),
                 penalty: by_integral.clone(),
@@ -180,10 +190,7 @@ impl<'a> Pass<'a> {
         self.tally.reconstruction_error =
             self.tally.reconstruction_error.max(pullback.reconstruction_error);
         gradient.field = gradient.field.plus(&pullback.parameters.values);
-        Ok(State {
-            position: scaled(pullback.initial.position, motion.input_scale()),
-            ..pullback.initial
-        })
+        Ok((motion.input_map().backward(pullback.initial), pullback.parameters.per_sample))
     }
 
     /// The times, stretched so that the last moves by a uniform draw within STEER's width.
@@ -202,19 +209,4 @@ impl<'a> Pass<'a> {
 /// the times after the first: the whole integral when there are two, and DISE's mean when there are many.
 fn integral_share(state: &State, times: usize) -> f64 {
     1.0 / (state.position.shape().batch * (times - 1).max(1)) as f64
-}
-
-fn scaled(tensor: Tensor, factor: f64) -> Tensor {
-    if factor == 1.0 { tensor } else { tensor.scaled(factor) }
-}
-
-/// The state with its position multiplied, and any log-density changed by the volume that this makes.
-fn rescaled(state: State, factor: f64) -> State {
-    if factor == 1.0 {
-        return state;
-    }
-    let change = -factor.ln() * state.position.shape().features() as f64;
-    let log_density =
-        state.log_density.map(|log_density| map!(|log_density, change| log_density + change));
-    State { position: state.position.scaled(factor), log_density, ..state }
 }

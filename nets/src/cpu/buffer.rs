@@ -3,7 +3,7 @@
 //! A solve makes and drops tensors of the same few sizes. Taking them from the allocator would cost
 //! as much as a small field does, and a page fault for every page of a large one.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use bytemuck::{Pod, Zeroable};
@@ -18,9 +18,24 @@ const SLACK: usize = 4;
 #[repr(C, align(64))]
 struct Line([u8; 64]);
 
-/// Free memory, by size class.
 #[derive(Default)]
-pub(super) struct Pool(RefCell<Vec<Vec<Box<[Line]>>>>);
+pub(super) struct Pool {
+    /// By size class.
+    free: RefCell<Vec<Vec<Box<[Line]>>>>,
+    allocated: Cell<usize>,
+}
+
+impl Pool {
+    /// The bytes that it has taken from the allocator. It returns none, so this is also its peak.
+    pub(super) fn allocated(&self) -> usize {
+        self.allocated.get()
+    }
+
+    fn allocate(&self, lines: usize) -> Box<[Line]> {
+        self.allocated.update(|bytes| bytes + lines * size_of::<Line>());
+        bytemuck::zeroed_slice_box(lines)
+    }
+}
 
 /// The class of the smallest size that holds `lines`, and that size. Each doubling has eight classes.
 fn size_class(lines: usize) -> (usize, usize) {
@@ -41,13 +56,9 @@ impl Buffer {
     #[inline]
     pub(super) fn new(pool: &Rc<Pool>, bytes: usize) -> Self {
         let (class, size) = size_class(bytes.div_ceil(size_of::<Line>()) + SLACK);
-        let reused = pool.0.borrow_mut().get_mut(class).and_then(Vec::pop);
-        Self {
-            lines: reused.unwrap_or_else(|| bytemuck::zeroed_slice_box(size)),
-            bytes,
-            class,
-            pool: pool.clone(),
-        }
+        let reused = pool.free.borrow_mut().get_mut(class).and_then(Vec::pop);
+        let lines = reused.unwrap_or_else(|| pool.allocate(size));
+        Self { lines, bytes, class, pool: pool.clone() }
     }
 
     #[inline(always)]
@@ -86,7 +97,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        let (class, mut classes) = (self.class, self.pool.0.borrow_mut());
+        let (class, mut classes) = (self.class, self.pool.free.borrow_mut());
         if classes.len() <= class {
             classes.resize_with(class + 1, Vec::new);
         }

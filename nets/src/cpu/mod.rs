@@ -89,6 +89,10 @@ impl<T: Real> Cpu<T> {
         }
     }
 
+    pub(crate) fn peak_bytes(&self) -> usize {
+        self.pool.allocated()
+    }
+
     fn tiles(&self, shape: Shape) -> usize {
         shape.batch.div_ceil(self.lanes)
     }
@@ -221,6 +225,10 @@ impl<T: Real> Primitives for Cpu<T> {
     fn narrow(&self, x: &Tensor, channels: Range<usize>) -> Tensor {
         let shape = x.shape().with_channels(channels.len());
         produce!(self, x.engine(), shape, |simd, out| rearrange::narrow(simd, x, channels, out))
+    }
+
+    fn regroup(&self, x: &Tensor, shape: Shape) -> Tensor {
+        produce!(self, x.engine(), shape, |simd, out| out.copy_from_slice(x.vectors(simd)))
     }
 
     fn read_row(&self, flat: &Tensor, range: Range<usize>) -> Tensor {

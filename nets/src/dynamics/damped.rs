@@ -6,9 +6,10 @@
 use odesweep_ode::Samplewise;
 
 use super::motion::Terms;
-use super::{Coefficient, Function, Kept, Motion, Outputs, State};
+use super::{Coefficient, Function, Gradient, Kept, Motion, Outputs, State};
 use crate::{Activation, Tensor, map};
 
+#[derive(Clone)]
 pub(super) struct Damped<'a> {
     motion: &'a Motion,
     outer: Activation,
@@ -105,7 +106,7 @@ impl<'a> Damped<'a> {
         call: super::Call,
         [by_du, by_dv]: [&Tensor; 2],
         by_outputs: Outputs,
-        gradient: &mut Tensor,
+        gradient: &mut Gradient,
         mut time: Option<&mut f64>,
     ) -> [Tensor; 2] {
         let (&Self { outer, inner, direction, .. }, schedule) = (self, self.schedule(&call.t));
@@ -148,10 +149,10 @@ impl<'a> Damped<'a> {
         };
         if let Coefficient::Learned(place) = self.xi {
             let rate = schedule.get(|terms| direction * terms.mu_by_xi * self.values[0].1);
-            gradient.add_row(place.clone(), &map!(|by_dv, u, rate| by_dv * u * rate));
+            gradient.values.add_row(place.clone(), &map!(|by_dv, u, rate| by_dv * u * rate));
         }
         if let Coefficient::Learned(place) = self.gamma {
-            gradient.add_row(place.clone(), &by_nu().scaled(-direction * self.values[1].1));
+            gradient.values.add_row(place.clone(), &by_nu().scaled(-direction * self.values[1].1));
         }
         if let (Some(time), Motion::Nesterov { .. }) = (time, self.motion) {
             // The direction enters these coefficients once in themselves and once through τ, and so cancels.

@@ -2,6 +2,7 @@
 
 use odesweep_ode::Samplewise;
 
+use super::Gradient;
 use crate::network::Tangent;
 use crate::{Bound, Shape, Tensor, Trace};
 
@@ -49,9 +50,14 @@ pub trait Function {
         &self,
         kept: Kept,
         cotangents: Outputs,
-        gradient: &mut Tensor,
+        gradient: &mut Gradient,
         time: Option<&mut f64>,
     ) -> Tensor;
+
+    /// Weights that each sample brings with it, whose gradient is [`Gradient::per_sample`].
+    fn per_sample(&self) -> &[Tensor] {
+        &[]
+    }
 }
 
 /// How a flow takes the trace of a Jacobian: as the sum of `probe · J probe` over some probes.
@@ -128,7 +134,7 @@ impl Function for LayerFunction<'_> {
         &self,
         kept: Kept,
         cotangents: Outputs,
-        gradient: &mut Tensor,
+        gradient: &mut Gradient,
         time: Option<&mut f64>,
     ) -> Tensor {
         let with_cotangent = |(index, tangent): (usize, Tangent)| {
@@ -146,6 +152,6 @@ impl Function for LayerFunction<'_> {
         };
         let tangents = kept.tangents.into_iter().enumerate().filter_map(with_cotangent).collect();
         let trace = kept.trace.expect("a network keeps its trace");
-        self.network.backward_with(trace, &cotangents.value, tangents, gradient, time)
+        self.network.backward_with(trace, &cotangents.value, tangents, &mut gradient.values, time)
     }
 }

@@ -2,18 +2,22 @@
 
 mod damped;
 mod function;
+mod low_rank;
 mod motion;
 mod state;
+mod state_map;
 
 use std::ops::Range;
 use std::rc::Rc;
 
-use odesweep_ode::{Differentiable, Field, Samplewise};
+use odesweep_ode::{Differentiable, Field, Samplewise, Vector};
 
 use damped::Damped;
 pub use function::{Divergence, Function, Kept, LayerFunction, Outputs};
+pub use low_rank::LowRankFunction;
 pub use motion::{Coefficient, Form, Motion};
 pub use state::{Gradient, State};
+pub use state_map::StateMap;
 
 use crate::{Layout, Tensor, map};
 
@@ -21,6 +25,7 @@ use crate::{Layout, Tensor, map};
 ///
 /// A state with a log-density is a flow, whose log-density moves against the field's divergence. A
 /// state with a penalty integrates `kinetic * mean(y'²) / 2 + jacobian * roughness` over the time elapsed.
+#[derive(Clone)]
 pub struct Dynamics<'a> {
     function: Rc<dyn Function + 'a>,
     motion: &'a Motion,
@@ -28,6 +33,7 @@ pub struct Dynamics<'a> {
     direction: f64,
     parameters: Tensor,
     members: Rc<[Range<usize>]>,
+    rate: Option<Samplewise>,
     /// The weight of the kinetic energy.
     pub kinetic: f64,
     /// The weight of the function's roughness.
@@ -62,9 +68,20 @@ impl<'a> Dynamics<'a> {
             direction,
             parameters: parameters.clone(),
             members: layout.entries().iter().map(|entry| entry.range.clone()).collect(),
+            rate: None,
             kinetic: 0.0,
             jacobian: 0.0,
         }
+    }
+
+    /// This field times a rate for each sample, so that one solve moves each sample through its own span of time.
+    pub fn at_rate(&self, rate: Samplewise) -> Self {
+        Self { rate: Some(rate), ..self.clone() }
+    }
+
+    /// A slope or its cotangent, times the rate.
+    fn hastened(&self, state: &State) -> State {
+        self.rate.clone().map_or_else(|| state.clone(), |rate| State::combine(&[(rate, state)]))
     }
 
     /// Its equation of motion.
@@ -122,7 +139,10 @@ impl Differentiable<State> for Dynamics<'_> {
         let log_density = outputs.divergence.map(|divergence| divergence.scaled(-1.0));
         let mut slope = State { position, momentum, log_density, penalty: None, ..*y };
         slope.penalty = y.penalty.as_ref().map(|_| self.penalty_slope(&slope, outputs.roughness));
-        (slope.clone(), Call { t: t.clone(), y: y.clone(), slope, value: outputs.value, kept })
+        (
+            self.hastened(&slope),
+            Call { t: t.clone(), y: y.clone(), slope, value: outputs.value, kept },
+        )
     }
 
     fn trace_bytes(&self, call: &Call) -> usize {
@@ -136,6 +156,7 @@ impl Differentiable<State> for Dynamics<'_> {
         gradient: &mut Gradient,
         time: Option<&mut f64>,
     ) -> State {
+        let cotangent = &self.hastened(cotangent);
         let with_energy = |by_slope: &Tensor, slope: &Tensor| match &cotangent.penalty {
             Some(weight) if self.kinetic != 0.0 => {
                 let share = 2.0 * self.kinetic_share(&call.slope);
@@ -154,7 +175,7 @@ impl Differentiable<State> for Dynamics<'_> {
                 .as_ref()
                 .map(|weight| weight.scaled(self.direction * self.jacobian)),
         };
-        let (function, gradient) = (&*self.function, &mut gradient.values);
+        let function = &*self.function;
         let (position, momentum) = match (&self.damped, by_dv) {
             (Some(damped), Some(by_dv)) => {
                 let [by_u, by_v] =
@@ -176,6 +197,10 @@ impl Differentiable<State> for Dynamics<'_> {
     }
 
     fn zero_gradient(&self) -> Gradient {
-        Gradient { values: self.parameters.zeros_like(), members: self.members.clone() }
+        Gradient {
+            values: self.parameters.zeros_like(),
+            per_sample: self.function.per_sample().iter().map(Tensor::zeros_like).collect(),
+            members: self.members.clone(),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::StateMap;
 use crate::{Activation, Tensor};
 
 /// A coefficient that is given, or learned through a function that keeps it in range.
@@ -105,6 +106,25 @@ impl Motion {
             }
             _ => 1.0,
         }
+    }
+
+    /// From the model's state to the solver's, at the start.
+    pub fn input_map(&self) -> StateMap {
+        StateMap { position: self.input_scale(), momentum: None }
+    }
+
+    /// From the solver's state to the model's, after this much time.
+    pub fn output_map(&self, elapsed: f64) -> StateMap {
+        let (scale, tau) = (self.output_scale(elapsed), 1.0 + elapsed);
+        let momentum = match *self {
+            // The authors' `K (v - c K u)`. With no σ it is `k v - a h`, the velocity of the paper's `h`.
+            Self::Nesterov { form: Form::Code, r, .. } => {
+                let c = r / (2.0 * tau * k(tau, r)) - 0.5 / scale;
+                Some([-c * scale * scale, scale])
+            }
+            _ => None,
+        };
+        StateMap { position: scale, momentum }
     }
 
     pub(super) fn terms(&self, tau: f64, xi: f64, gamma: f64) -> Terms {

@@ -193,27 +193,42 @@ impl odesweep_ode::State for State {
 pub struct Gradient {
     /// In the order of the field's [`Layout`](crate::Layout).
     pub values: Tensor,
+    /// By each of [`Function::per_sample`](crate::Function::per_sample).
+    pub per_sample: Vec<Tensor>,
     pub(super) members: Rc<[Range<usize>]>,
 }
 
 impl Vector for Gradient {
     fn combine(terms: &[(Samplewise, &Self)]) -> Self {
-        let values = terms.iter().map(|(weight, gradient)| (weight.clone(), &gradient.values));
+        let sum = |part: &dyn Fn(&Self) -> &Tensor| {
+            let parts = terms.iter().map(|(weight, gradient)| (weight.clone(), part(gradient)));
+            Tensor::combine(&parts.collect::<SmallVec<[_; 8]>>())
+        };
+        let first = terms[0].1;
         Self {
-            values: Tensor::combine(&values.collect::<SmallVec<[_; 8]>>()),
-            members: terms[0].1.members.clone(),
+            values: sum(&|gradient| &gradient.values),
+            per_sample: (0..first.per_sample.len())
+                .map(|i| sum(&|gradient| &gradient.per_sample[i]))
+                .collect(),
+            members: first.members.clone(),
         }
     }
 
     fn norm(&self, start: &Self, end: &Self, tolerance: Tolerance, _: ErrorNorm) -> Samplewise {
         let squares = squared_ratios(&self.values, &start.values, &end.values, tolerance).to_vec();
-        let norm = |member: &Range<usize>| {
-            (squares[member.clone()].iter().sum::<f64>() / member.len() as f64).sqrt()
-        };
-        self.members.iter().fold(0.0.into(), |largest, member| largest.max(&norm(member).into()))
+        let shared = self
+            .members
+            .iter()
+            .map(|member| squares[member.clone()].iter().sum::<f64>() / member.len() as f64);
+        let own = self.per_sample.iter().enumerate().map(|(i, error)| {
+            let squares =
+                squared_ratios(error, &start.per_sample[i], &end.per_sample[i], tolerance);
+            squares.sum() / squares.shape().size() as f64
+        });
+        shared.chain(own).fold(0.0.into(), |largest, mean| largest.max(&mean.sqrt().into()))
     }
 
     fn is_finite(&self) -> bool {
-        self.values.is_finite()
+        self.values.is_finite() && self.per_sample.iter().all(Tensor::is_finite)
     }
 }

@@ -1,7 +1,9 @@
 //! A network as data: a list of layers, checked against the shape of its input.
 
+mod gate;
 mod passes;
 mod tangent;
+mod transposed;
 
 use std::rc::Rc;
 
@@ -30,6 +32,21 @@ pub enum Layer {
         /// Zeros added on each side.
         padding: usize,
     },
+    /// A square transposed convolution, which undoes the change of size of a [`Layer::Conv`] with its settings.
+    TransposedConv {
+        /// Output channels.
+        channels: usize,
+        /// The window's side.
+        kernel: usize,
+        /// Output pixels between windows.
+        stride: usize,
+        /// Pixels cut from each side of the output.
+        padding: usize,
+        /// Pixels given back at its bottom and right. Less than the stride.
+        output_padding: usize,
+    },
+    /// The first half of the channels, times the sigmoid of the second.
+    Gate,
     /// Normalises this many groups of channels, then scales and shifts each channel.
     GroupNorm(usize),
     /// The mean over the pixels.
@@ -66,6 +83,9 @@ pub struct ShapeError {
 
 enum Operation {
     Convolution(Rc<Convolution>),
+    /// Holds the convolution that it is the transpose of.
+    Transposed(Rc<Convolution>),
+    Gate,
     GroupNorm(GroupNorm),
     MeanPool,
     Identity,
@@ -165,6 +185,15 @@ impl Network {
             Layer::Conv { channels, kernel, stride, padding } => {
                 convolution(channels, [kernel; 2], stride, padding)?
             }
+            Layer::TransposedConv { channels, kernel, stride, padding, output_padding } => {
+                let sizes = [channels, kernel, stride, padding, output_padding];
+                let mirror = Rc::new(transposed::mirror(input, sizes, name, layout)?);
+                (Operation::Transposed(mirror.clone()), mirror.input)
+            }
+            Layer::Gate if input.channels.is_multiple_of(2) => {
+                (Operation::Gate, input.with_channels(input.channels / 2))
+            }
+            Layer::Gate => return Err("a gate needs an even number of channels"),
             Layer::GroupNorm(groups) if groups > 0 && input.channels.is_multiple_of(groups) => {
                 let scale =
                     layout.add(format!("{name}.weight"), &[input.channels], Init::Constant(1.0));

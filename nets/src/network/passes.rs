@@ -3,13 +3,15 @@
 use odesweep_ode::Samplewise;
 use smallvec::SmallVec;
 
-use super::{Network, Operation};
+use super::transposed::Transposed;
+use super::{Network, Operation, gate};
 use crate::convolution::Filter;
 use crate::group_norm::{GroupNorm, Statistics};
 use crate::{Activation, Shape, Tensor};
 
 pub(super) enum Kernel<'a> {
     Filter(Box<dyn Filter>),
+    Gate,
     GroupNorm(&'a GroupNorm),
     MeanPool,
     Identity,
@@ -76,6 +78,10 @@ impl Network {
                 Operation::Convolution(conv) => {
                     Kernel::Filter(parameters.engine().primitives().filter(conv, parameters))
                 }
+                Operation::Transposed(mirror) => {
+                    Kernel::Filter(Box::new(Transposed::new(mirror, parameters)))
+                }
+                Operation::Gate => Kernel::Gate,
                 Operation::GroupNorm(norm) => Kernel::GroupNorm(norm),
                 Operation::MeanPool => Kernel::MeanPool,
                 Operation::Identity => Kernel::Identity,
@@ -87,6 +93,22 @@ impl Network {
 }
 
 impl Bound<'_> {
+    /// Replaces each linear layer, given its place among those.
+    pub(crate) fn map_filters(
+        self,
+        mut map: impl FnMut(usize, Box<dyn Filter>) -> Box<dyn Filter>,
+    ) -> Self {
+        let mut filters = 0;
+        let stages = self.stages.into_iter().map(|stage| match stage {
+            (Kernel::Filter(filter), then) => {
+                filters += 1;
+                (Kernel::Filter(map(filters - 1, filter)), then)
+            }
+            other => other,
+        });
+        Self { stages: stages.collect(), ..self }
+    }
+
     /// The forward pass of a network that does not read the time.
     pub fn forward(&self, x: &Tensor) -> Trace {
         self.forward_at(&0.0.into(), x)
@@ -109,6 +131,7 @@ impl Bound<'_> {
                     trace.statistics.push(statistics);
                     y
                 }
+                Kernel::Gate => then.forward(gate::forward(x)),
                 Kernel::MeanPool => then.forward(mean_pool(x)),
                 Kernel::Identity => then.forward(x.clone()),
             };
@@ -188,6 +211,10 @@ impl Bound<'_> {
                         &cotangent,
                         gradient,
                     );
+                    before.backward(x, by_input.iter().fold(own, |sum, more| sum.plus(more)))
+                }
+                Kernel::Gate => {
+                    let own = gate::backward(x, &cotangent);
                     before.backward(x, by_input.iter().fold(own, |sum, more| sum.plus(more)))
                 }
                 Kernel::MeanPool => before.backward(x, mean_pool_backward(&cotangent, x.shape())),

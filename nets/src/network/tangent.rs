@@ -3,6 +3,7 @@
 //! Flows and the Jacobian penalty differentiate a derivative. Carrying a tangent forward beside the
 //! values, and sweeping back over both, gives that without second-order autodiff.
 
+use super::gate;
 use super::passes::{Kernel, mean_pool, mean_pool_backward};
 use crate::{Activation, Bound, Tensor, Trace, map};
 
@@ -34,6 +35,7 @@ impl Bound<'_> {
                         statistics.next().expect("each group norm kept its statistics");
                     then.backward(y, norm.tangent(&self.parameters, x, statistics, dx))
                 }
+                Kernel::Gate => then.backward(y, gate::tangent(x, dx)),
                 Kernel::MeanPool => then.backward(y, mean_pool(dx)),
                 Kernel::Identity => then.backward(y, dx.clone()),
             });
@@ -44,7 +46,7 @@ impl Bound<'_> {
     /// Carries a tangent's cotangent back through the stage at `index`, the last that `trace` still holds.
     ///
     /// The tangent depends on the values too. Through the activation's slope, it adds to
-    /// `by_preactivation`; through a group norm's Jacobian, it adds to `by_input`.
+    /// `by_preactivation`; through the Jacobian of a group norm or a gate, it adds to `by_input`.
     pub(super) fn tangent_backward(
         &self,
         index: usize,
@@ -78,6 +80,11 @@ impl Bound<'_> {
                     norm.tangent_backward(&self.parameters, x, statistics, dx, &inner, gradient);
                 *by_input = Some(by_input.iter().fold(by_x, |sum, earlier| sum.plus(earlier)));
                 by_dx
+            }
+            Kernel::Gate => {
+                let by_x = gate::tangent_backward(x, dx, &inner);
+                *by_input = Some(by_input.iter().fold(by_x, |sum, earlier| sum.plus(earlier)));
+                gate::backward(x, &inner)
             }
             Kernel::MeanPool => mean_pool_backward(&inner, x.shape()),
             Kernel::Identity => inner,

@@ -144,6 +144,12 @@ impl Primitives for Burn {
         Tensor::from_burn(x.engine(), x.values().narrow(1, channels.start, channels.len()))
     }
 
+    fn regroup(&self, x: &Tensor, shape: Shape) -> Tensor {
+        let by_pixel = [shape.batch, shape.height, shape.width, shape.channels];
+        let values = x.values().permute([0, 2, 3, 1]).reshape(by_pixel);
+        Tensor::from_burn(x.engine(), values.permute([0, 3, 1, 2]))
+    }
+
     fn read_row(&self, flat: &Tensor, range: Range<usize>) -> Tensor {
         Tensor::from_burn(
             flat.engine(),

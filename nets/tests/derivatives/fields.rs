@@ -97,6 +97,10 @@ fn problems() -> Vec<Problem> {
         Layer::conv(4, 3),
         Layer::GroupNorm(2),
         softplus,
+        Layer::Conv { channels: 4, kernel: 2, stride: 1, padding: 0 },
+        Layer::Gate,
+        Layer::TransposedConv { channels: 2, kernel: 2, stride: 1, padding: 0, output_padding: 0 },
+        tanh,
         Layer::conv(2, 1),
     ];
     [Problem::all(&dense, Shape::rows(5, 3)), Problem::all(&images, Shape::image(3, 2, 2, 3))]
@@ -182,4 +186,15 @@ fn a_log_density_moves_against_the_divergence_of_the_whole_field() {
             );
         });
     }
+}
+
+#[test]
+fn the_code_form_maps_its_momentum_by_the_authors_constants() {
+    let (engine, xi) = (Engine::cpu(DType::Float64), Coefficient::Fixed(0.0));
+    let motion = Motion::Nesterov { form: Form::Code, sigma: Activation::Identity, xi, r: 3.0 };
+    let [u, v] = [2.0, 5.0].map(|value| engine.full(Shape::flat(1), value));
+    let mapped = motion.output_map(1.0).apply(State { momentum: Some(v), ..State::new(u) });
+    let (k, c) = (0.961_058, 0.260_130);
+    let actual = [mapped.position.sum(), mapped.momentum.unwrap().sum()];
+    assert!(relative_distance(&actual, &[k * 2.0, k * (5.0 - c * k * 2.0)]) < 1e-6, "{actual:?}");
 }

@@ -73,6 +73,40 @@ fn convolutions_agree_with_any_stride_and_padding() {
 }
 
 #[test]
+fn transposed_and_gated_convolutions_agree() {
+    for (kernel, stride, padding, output_padding) in [(7, 1, 0, 0), (3, 1, 1, 0), (5, 2, 2, 1)] {
+        let layer = Layer::TransposedConv { channels: 18, kernel, stride, padding, output_padding };
+        assert_network_agrees(&[TANH, layer, Layer::Gate, TANH], Shape::image(19, 17, 4, 6));
+    }
+}
+
+#[test]
+fn a_transposed_convolution_stamps_its_window_at_each_stride() {
+    let layer =
+        Layer::TransposedConv { channels: 1, kernel: 3, stride: 2, padding: 1, output_padding: 1 };
+    let (input, engine) = (Shape::image(1, 1, 1, 2), Engine::cpu(DType::Float64));
+    let network = Network::new("f", &[layer], input, &mut Layout::default()).unwrap();
+    let parameters = engine.tensor(Shape::flat(10), &[1., 2., 3., 4., 5., 6., 7., 8., 9., 0.5]);
+    let output = network.apply(&parameters, &engine.tensor(input, &[1.0, 10.0])).output().to_vec();
+    assert_eq!(output, [5.5, 46.5, 50.5, 60.5, 8.5, 79.5, 80.5, 90.5]);
+}
+
+#[test]
+fn regrouping_agrees() {
+    assert_engines_agree("regroup", |engine| {
+        let image = random(engine, 0, Shape::rows(21, 12)).regroup(Shape::image(21, 4, 1, 3));
+        vec![image.regroup(Shape::rows(21, 12)), image]
+    });
+}
+
+#[test]
+fn peak_memory_counts_tensors_that_live_together() {
+    let (engine, megabyte) = (Engine::cpu(DType::Float32), Shape::flat(1 << 18));
+    (0..10).for_each(|_| drop([engine.zeros(megabyte), engine.zeros(megabyte)]));
+    assert_eq!(engine.peak_bytes().map(|bytes| bytes >> 20), Some(2));
+}
+
+#[test]
 fn winograd_agrees_on_whole_and_partial_patches() {
     for (batch, height, width) in [(20, 6, 6), (3, 8, 12), (35, 7, 14), (2, 5, 3)] {
         let layers = [Layer::Time, Layer::conv(21, 3), TANH, Layer::conv(16, 3)];

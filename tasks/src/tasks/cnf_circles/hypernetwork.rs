@@ -5,8 +5,8 @@
 //! `[batch, width]` when each sample has its own time.
 
 use odesweep_nets::{
-    Activation, Bound, Function, Kept, Layer, Layout, Network, Outputs, Shape, ShapeError, Tensor,
-    map,
+    Activation, Bound, Function, Gradient, Kept, Layer, Layout, Network, Outputs, Shape,
+    ShapeError, Tensor, map,
 };
 use odesweep_ode::Samplewise;
 
@@ -107,7 +107,7 @@ impl Function for BoundHypernetwork<'_> {
         &self,
         kept: Kept,
         cotangents: Outputs,
-        gradient: &mut Tensor,
+        gradient: &mut Gradient,
         time: Option<&mut f64>,
     ) -> Tensor {
         let (trace, x, a) =
@@ -144,7 +144,7 @@ impl Function for BoundHypernetwork<'_> {
         let by_output = Tensor::concat(
             &by_w.iter().chain(&by_u).chain(&by_g).chain([&by_b]).collect::<Vec<_>>(),
         );
-        let by_time = self.network.backward(trace, &by_output, gradient);
+        let by_time = self.network.backward(trace, &by_output, &mut gradient.values);
         if let Some(time) = time {
             *time += by_time.sum();
         }
