@@ -115,8 +115,7 @@ fn label_column(name: &str, rows: &[&Row], escape: Escape) -> Column {
 fn write_json(frame: &DataFrame, writer: &mut dyn Write) -> Result<(), AnalysisError> {
     let json = |value: AnyValue<'_>| match value {
         AnyValue::Float64(number) => Value::from(number),
-        AnyValue::String(text) => Value::from(text),
-        integer => Value::from(integer.extract::<i64>()),
+        other => other.get_str().map_or_else(|| Value::from(other.extract::<i64>()), Value::from),
     };
     writer.write_all(b"[")?;
     for index in 0..frame.height() {

@@ -5,7 +5,7 @@ use odesweep_sweeps::report::{Candidate, Column, Layout, LayoutRow, Tuning};
 
 use crate::statistics::{Estimates, Samples};
 use crate::tally::Tally;
-use crate::{AnalysisError, Cell, Measurement, Results, Table, TableRow, tune};
+use crate::{AnalysisError, Cell, Measurement, Results, Table, TableRow, cautions, tune};
 
 pub(crate) fn table(results: &Results<'_>, layout: Layout) -> Result<Table, AnalysisError> {
     let criteria = layout.tuning.as_ref().map_or(&[][..], |tuning| &tuning.by);
@@ -25,12 +25,14 @@ pub(crate) fn table(results: &Results<'_>, layout: Layout) -> Result<Table, Anal
     let numbers =
         Numbers { estimates, baseline, differences, tallies: Tally::of_each_condition(results) };
 
+    let mut notes = notes(results, &layout, &numbers);
+    notes.extend(cautions::of_table(results, &layout, &chosen));
     let rows = layout.rows.iter().zip(chosen).map(|(row, chosen)| TableRow {
         labels: row.labels.clone(),
         cells: layout.columns.iter().map(|column| numbers.cell(column, row, chosen)).collect(),
         note: row.no_verdict.clone(),
     });
-    let (rows, notes) = (rows.collect(), notes(results, &layout, &numbers));
+    let rows = rows.collect();
     Ok(Table {
         title: layout.title,
         headings: layout.headings,

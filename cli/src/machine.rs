@@ -20,7 +20,7 @@ pub(crate) struct Storage {
     dir: PathBuf,
 
     #[command(flatten)]
-    data: DataFolder,
+    pub(crate) data: DataFolder,
 }
 
 impl Storage {
@@ -32,7 +32,7 @@ impl Storage {
 #[derive(clap::Args)]
 pub(crate) struct DataFolder {
     /// The folder with the tasks' datasets [default: odesweep/data in the user's cache folder]
-    #[arg(long, env = "ODESWEEP_DATA", value_name = "DIR")]
+    #[arg(long, env = "ODESWEEP_DATA", value_name = "DIR", global = true)]
     data: Option<PathBuf>,
 }
 
@@ -43,8 +43,8 @@ impl DataFolder {
 }
 
 impl Datasets for DataFolder {
-    fn prepare(&self, task: &str) -> Result<Option<Vec<u8>>, DataError> {
-        Ok(prepare_data(task, &self.path())?)
+    fn prepare(&self, task: &str, samples: Option<usize>) -> Result<Option<Vec<u8>>, DataError> {
+        Ok(prepare_data(task, &self.path(), samples)?)
     }
 }
 

@@ -1,7 +1,9 @@
 //! The `odesweep` command: arguments, progress, and the wiring between the other crates.
 
 mod commands;
+mod download;
 mod exit;
+mod fetch;
 mod fleet;
 mod hardware;
 mod machine;

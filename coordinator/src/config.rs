@@ -16,7 +16,8 @@ pub type DataError = Box<dyn Error + Send + Sync>;
 /// Where tasks' data comes from.
 pub trait Datasets: Send + Sync {
     /// Checks a task's files and gives the blob that workers need, or `None` if it needs no data.
-    fn prepare(&self, task: &str) -> Result<Option<Vec<u8>>, DataError>;
+    /// With `samples`, the sweep uses no more than that many of its training samples.
+    fn prepare(&self, task: &str, samples: Option<usize>) -> Result<Option<Vec<u8>>, DataError>;
 }
 
 /// What to do with the unfinished work that a coordinator finds in its folder.

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use crate::error::Checked;
-use crate::expand::{Cell, Expansion};
+use crate::expand::{Cell, Demands, Expansion};
 use crate::file::SweepFile;
 use crate::registry::{policies, settings};
 use crate::report::{Catalogue, Layout, TableSpec};
@@ -20,6 +20,7 @@ pub struct Sweep {
     seeds: Vec<u64>,
     resources: Resources,
     expansion: Expansion,
+    demands: Demands,
     catalogue: Catalogue,
     /// The tables under `report`.
     layouts: Vec<Layout>,
@@ -44,6 +45,8 @@ pub struct Plan {
     pub excluded: u64,
     /// The names of the tasks that it trains on.
     pub tasks: Vec<String>,
+    /// What will run as written, and may not be what was meant.
+    pub notes: Vec<String>,
 }
 
 /// A training in its place in a sweep. No two of a sweep have the same identity.
@@ -83,7 +86,8 @@ impl Sweep {
             SweepFile::parse(root, registry)?;
         let seed_count = seeds.len() as u64;
         let (expansion, counts) = design.expand(seed_count, registry)?;
-        let catalogue = Catalogue::new(counts.tasks.iter().map(|task| &registry.task(task).task));
+        let catalogue =
+            Catalogue::new(counts.demands.samples.keys().map(|task| &registry.task(task).task));
         let lay_out =
             |table| TableSpec::parse(table, &catalogue, registry)?.lay_out(&name, &expansion);
         let layouts = report.iter().map(lay_out).try_collect()?;
@@ -95,9 +99,10 @@ impl Sweep {
             seeds: seed_count,
             collapsed: counts.collapsed,
             excluded: counts.excluded,
-            tasks: counts.tasks.into_iter().map(str::to_owned).collect(),
+            tasks: counts.demands.samples.keys().map(|&task| task.to_owned()).collect(),
+            notes: counts.demands.notes(),
         };
-        Ok(Self { plan, seeds, resources, expansion, catalogue, layouts })
+        Ok(Self { plan, seeds, resources, expansion, demands: counts.demands, catalogue, layouts })
     }
 
     /// Its name, which is safe to use as the name of a file.
@@ -113,6 +118,16 @@ impl Sweep {
     /// What its trials need of a worker.
     pub fn resources(&self) -> Resources {
         self.resources
+    }
+
+    /// The most training samples that it needs of a task's dataset, unless it needs them all.
+    pub fn samples_needed(&self, task: &str) -> Option<usize> {
+        *self.demands.samples.get(task)?
+    }
+
+    /// What its settings oblige a table of these metrics to say.
+    pub fn cautions(&self, metrics: &[&str]) -> Vec<&'static str> {
+        self.demands.cautions(metrics)
     }
 
     /// Its trainings, resolved as they are asked for. The first seed of every cell comes before

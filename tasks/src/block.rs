@@ -110,13 +110,21 @@ impl Block {
         batch: usize,
         pass: &mut Pass,
     ) -> Dynamics<'a> {
+        let function = self.function(network, parameters, batch, pass);
+        self.field_of(Rc::new(function), layouts, parameters, pass)
+    }
+
+    /// `network` as a function, with a probe if the pass has a Jacobian penalty.
+    pub(crate) fn function<'a>(
+        &self,
+        network: &'a Network,
+        parameters: &Parameters,
+        batch: usize,
+        pass: &mut Pass,
+    ) -> LayerFunction<'a> {
         let roughness_probe = pass
             .roughness_probe(parameters.field.engine(), self.function_input().with_batch(batch));
-        let function = LayerFunction {
-            roughness_probe,
-            ..LayerFunction::new(network.bind(&parameters.field))
-        };
-        self.field_of(Rc::new(function), layouts, parameters, pass)
+        LayerFunction { roughness_probe, ..LayerFunction::new(network.bind(&parameters.field)) }
     }
 
     /// The field of any function.

@@ -24,6 +24,9 @@ pub enum TaskError {
     /// The task has a dataset, and was given none.
     #[error("the task was given no data")]
     NoData,
+    /// The data cannot fill the parts that the settings ask for.
+    #[error("there is too little data: {0}")]
+    TooLittleData(&'static str),
     /// The prepared data could not be read.
     #[error("the prepared data could not be read: {0}")]
     Io(#[from] std::io::Error),

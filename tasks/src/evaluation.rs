@@ -23,6 +23,7 @@ pub(crate) struct Run {
     pub(crate) scores: Scores,
     pub(crate) nfe: usize,
     seconds: f64,
+    solve_seconds: f64,
 }
 
 /// What ends an evaluation early.
@@ -114,6 +115,7 @@ impl<'a> Evaluator<'a> {
                     scores,
                     nfe: pass.tally.nfe_forward,
                     seconds: start.elapsed().as_secs_f64(),
+                    solve_seconds: pass.tally.solve_seconds,
                 })),
                 false => Err(Stop::NonFinite("loss")),
             }
@@ -142,7 +144,7 @@ impl<'a> Evaluator<'a> {
             ("nfe", nfe / runs.len() as f64),
             ("nfe_total", nfe),
             ("seconds", seconds),
-            ("seconds_per_nfe", seconds / nfe),
+            ("seconds_per_nfe", runs.iter().map(|run| run.solve_seconds).sum::<f64>() / nfe),
         ];
         metrics.extend(costs.map(|(name, value)| (name.to_owned(), value)));
         metrics.extend(policies::shares(integrator, &choices));

@@ -20,6 +20,7 @@ mod policies;
 mod random;
 mod regularizers;
 mod scores;
+mod series;
 mod solvers;
 mod tasks;
 #[cfg(test)]
@@ -27,7 +28,7 @@ mod tests;
 mod trainer;
 mod training;
 
-pub use data::{DataError, prepare_data};
+pub use data::{Checksum, DATASETS, DataError, Dataset, PublishedFile, Source, prepare_data};
 pub use device::{Device, DeviceChoice, DeviceError};
 pub use error::TaskError;
 pub use trainer::{Next, Outcome, Progress, Trained, Trainer};

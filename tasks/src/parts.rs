@@ -3,6 +3,7 @@
 use odesweep_sweeps::Settings;
 use rand::seq::SliceRandom;
 
+use crate::TaskError;
 use crate::random::{Purpose, Stream, stream};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,6 +60,21 @@ impl Parts {
         let held = validation_size(train.len(), settings).min(train.len().saturating_sub(1));
         let [validation, train] = choose(train, held, stream(split.seed, Purpose::Split, [0, 0]));
         Self::new([train, validation, test.into_iter().collect()], order, settings)
+    }
+
+    /// For data that is published in three sets. Its validation set is used if the split asks for any.
+    pub(crate) fn published(
+        mut samples: [Vec<usize>; 3],
+        order: Order,
+        settings: &Settings,
+    ) -> Result<Self, TaskError> {
+        if samples[Part::Train as usize].is_empty() || samples[Part::Test as usize].is_empty() {
+            return Err(TaskError::TooLittleData("the training set or the test set is empty"));
+        }
+        if settings.split().validation == 0.0 {
+            samples[Part::Validation as usize].clear();
+        }
+        Ok(Self::new(samples, order, settings))
     }
 
     /// Applies the limits to sets that are already apart. `test_limit` bounds the validation set too.

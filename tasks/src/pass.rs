@@ -18,6 +18,8 @@ use crate::solvers;
 pub(crate) struct Tally {
     pub(crate) nfe_forward: usize,
     pub(crate) nfe_backward: usize,
+    /// Spent in forward solves.
+    pub(crate) solve_seconds: f64,
     /// The regularisers' share of the loss.
     pub(crate) penalty: f64,
     pub(crate) reconstruction_error: f64,
@@ -103,6 +105,7 @@ impl<'a> Pass<'a> {
             initial.penalty =
                 Some(initial.position.engine().zeros(Shape::flat(initial.position.shape().batch)));
         }
+        let start = Instant::now();
         let (solution, way_back) =
             match self.gradient.map(|gradient| solvers::adjoint(self.solver, gradient)) {
                 Some(None) => {
@@ -118,6 +121,7 @@ impl<'a> Pass<'a> {
                     (solution, way_back)
                 }
             };
+        self.tally.solve_seconds += start.elapsed().as_secs_f64();
         self.tally.nfe_forward += solution.progress.nfe;
         self.tally.penalty += solution.penalty;
         if initial.penalty.is_some() {

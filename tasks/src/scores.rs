@@ -19,6 +19,32 @@ pub(crate) struct Scores {
     pub(crate) features: Vec<f64>,
 }
 
+/// How much worse than the reference's a case's error may be, and still be correct.
+const AGREEMENT: f64 = 1.05;
+
+impl Scores {
+    /// Of a batch whose answers are its cases' own losses.
+    pub(crate) fn of_losses(losses: Vec<f64>, features: Vec<f64>) -> Self {
+        let weight = losses.len() as f64;
+        Self {
+            loss: losses.iter().sum::<f64>() / weight,
+            weight,
+            answers: losses,
+            features,
+            ..Self::default()
+        }
+    }
+
+    /// For answers that are errors: whether each is about as small as the reference's.
+    pub(crate) fn keeps_up_with(&self, reference: &Self) -> Vec<bool> {
+        self.answers
+            .iter()
+            .zip(&reference.answers)
+            .map(|(own, reference)| *own <= AGREEMENT * reference)
+            .collect()
+    }
+}
+
 /// The loss and the task's metrics over these batches. AUC is left out unless both classes occur.
 pub(crate) fn pool(batches: &[&Scores]) -> Metrics {
     let total: f64 = batches.iter().map(|scores| scores.weight).sum();

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use odesweep_sweeps::{Evaluation, Metrics, Status, Training};
 
-use crate::data::Arrays;
+use crate::data::{Arrays, caveat_metrics};
 use crate::evaluation::Evaluator;
 use crate::tasks::{self, Task};
 use crate::training::Snapshot;
@@ -86,7 +86,8 @@ impl Trainer {
             Some(bytes) => checkpoint::load(task.layouts(), &engine, bytes)?,
             None => Snapshot::start(&*task, &engine, training.seed),
         };
-        let outcome = training::train(&*task, training, &mut snapshot, on_progress)?;
+        let mut outcome = training::train(&*task, training, &mut snapshot, on_progress)?;
+        outcome.metrics.extend(self.data.iter().flat_map(|(_, arrays)| caveat_metrics(arrays)));
         let checkpoint = (outcome.status == Status::Succeeded)
             .then(|| checkpoint::save(task.layouts(), &snapshot));
         Ok(Trained { outcome, checkpoint: checkpoint.transpose()? })

@@ -1,5 +1,6 @@
 //! Tables and exports, from rows with known numbers.
 
+mod cautions;
 mod export;
 mod rendering;
 mod statistics;

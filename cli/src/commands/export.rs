@@ -8,6 +8,7 @@ use anyhow::Context;
 use clap::ValueEnum;
 use odesweep_analysis::ExportFormat;
 use odesweep_proto::v1::Revision;
+use odesweep_sweeps::SeriesPoint;
 
 use crate::reader::{Origin, RevisionName};
 use crate::terminal::{note, output};
@@ -26,6 +27,10 @@ pub(crate) struct Export {
     /// Write the trainings' curves instead, as CSV with a row for each epoch and metric
     #[arg(long, conflicts_with = "format")]
     curves: bool,
+
+    /// Write the series that they recorded instead, as CSV with a row for each value
+    #[arg(long, conflicts_with_all = ["format", "curves"])]
+    series: bool,
 
     /// Write to this file [default: standard output; for Parquet, NAME.parquet]
     #[arg(long, short, value_name = "FILE")]
@@ -53,8 +58,10 @@ impl From<Format> for ExportFormat {
 impl Export {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
         let revision = Revision::from(self.sweep);
-        if self.curves {
-            return write_to(self.output, |writer| write_curves(&self.origin, &revision, writer));
+        if self.curves || self.series {
+            return write_to(self.output, |writer| {
+                write_curves(&self.origin, &revision, self.series, writer)
+            });
         }
         let results = self.origin.results(&revision)?;
         let parquet_file = || format!("{}.parquet", revision.sweep).into();
@@ -79,13 +86,33 @@ fn write_to(
     Ok(())
 }
 
-fn write_curves(origin: &Origin, revision: &Revision, writer: impl Write) -> anyhow::Result<()> {
+/// Writes the epochs' metrics: those that are points of a series, or else the others.
+fn write_curves(
+    origin: &Origin,
+    revision: &Revision,
+    series: bool,
+    writer: impl Write,
+) -> anyhow::Result<()> {
     let mut table = csv::Writer::from_writer(writer);
-    table.write_record(["training", "epoch", "metric", "value"])?;
+    let name: &[_] = if series { &["series", "index"] } else { &["metric"] };
+    table.write_record([&["training", "epoch"], name, &["value"]].concat())?;
     origin.for_each_curve(revision, |curve| {
         for epoch in &curve.epochs {
             for metric in &epoch.metrics {
-                table.serialize((&curve.training, epoch.number, &metric.name, metric.value))?;
+                let (training, value) = (&curve.training, metric.value);
+                match SeriesPoint::parse(&metric.name) {
+                    Some(point) if series => table.serialize((
+                        training,
+                        epoch.number,
+                        point.series,
+                        point.index,
+                        value,
+                    ))?,
+                    None if !series => {
+                        table.serialize((training, epoch.number, &metric.name, value))?
+                    }
+                    _ => {}
+                }
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod cancel;
 mod completions;
 mod coordinator;
+mod data;
 mod doctor;
 mod export;
 mod gc;
@@ -41,6 +42,8 @@ pub(crate) enum Command {
     Report(report::Report),
     /// Write a sweep's results, one row for each evaluation
     Export(export::Export),
+    /// List, fetch or verify the tasks' datasets
+    Data(data::Data),
     /// Delete the checkpoints and datasets that no sweep uses
     Gc(gc::Gc),
     /// Start workers or a coordinator on Slurm or Kubernetes
@@ -69,6 +72,7 @@ impl Command {
             Self::Retry(command) => command.execute(),
             Self::Report(command) => command.execute(),
             Self::Export(command) => command.execute(),
+            Self::Data(command) => command.execute(),
             Self::Gc(command) => command.execute(),
             Self::Launch(command) => command.execute(),
             Self::Doctor(command) => command.execute(),

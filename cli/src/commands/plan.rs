@@ -41,5 +41,6 @@ fn describe(plan: &odesweep_sweeps::Plan) -> String {
     if plan.excluded > 0 {
         lines.push(format!("{} excluded", counted(plan.excluded, "grid point")));
     }
+    lines.extend(plan.notes.iter().map(|note| format!("Note: {note}")));
     lines.join("\n")
 }

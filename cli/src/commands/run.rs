@@ -13,6 +13,7 @@ use odesweep_worker as worker;
 use tokio_util::sync::CancellationToken;
 
 use crate::exit::{Exit, bad_input};
+use crate::fetch::Fetcher;
 use crate::hardware::Hardware;
 use crate::machine::Storage;
 use crate::progress::{self, work_done, work_queued};
@@ -29,11 +30,14 @@ pub(crate) struct Run {
     storage: Storage,
     #[command(flatten)]
     hardware: Hardware,
+    #[command(flatten)]
+    fetcher: Fetcher,
 }
 
 impl Run {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
         let (source, sweep) = self.sweep.load()?;
+        let data = self.storage.data.path();
         // The user is waiting for this sweep, not for one that was abandoned in the same folder.
         let config = coordinator::Config { backlog: Backlog::Defer, ..self.storage.coordinator() };
         let folder = config.folder.clone();
@@ -50,6 +54,7 @@ impl Run {
                 || bad_input("the sweep's `resources.memory` is more than this machine has");
             limit_slots(&mut worker, NonZeroUsize::new(fitting as usize).ok_or_else(too_large)?);
         }
+        self.fetcher.fetch_for(&sweep, &data)?;
         run(source, config, worker, &device)?.conclude(Some(&folder))
     }
 }

@@ -63,6 +63,7 @@ impl Project {
         command.args(arguments.split(' ')).current_dir(self.0.path());
         command.env("HOME", self.0.path()).env("XDG_CACHE_HOME", self.path("cache"));
         command.env_remove("ODESWEEP_DATA").env_remove("ODESWEEP_LOG");
+        command.env("ODESWEEP_OFFLINE", "1").env_remove("ODESWEEP_MIRROR");
         command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

@@ -67,7 +67,7 @@ fn check(
         .map_err(|error| Status::invalid_argument(error.to_string()))?;
     let mut data = BTreeMap::new();
     for task in &sweep.plan().tasks {
-        let prepared = config.datasets.prepare(task);
+        let prepared = config.datasets.prepare(task, sweep.samples_needed(task));
         if let Some(blob) =
             prepared.map_err(|error| Status::failed_precondition(error.to_string()))?
         {

@@ -58,7 +58,7 @@ pub(crate) struct FakeData {
 }
 
 impl Datasets for FakeData {
-    fn prepare(&self, task: &str) -> Result<Option<Vec<u8>>, DataError> {
+    fn prepare(&self, task: &str, _: Option<usize>) -> Result<Option<Vec<u8>>, DataError> {
         match task {
             "mnist_odenet" if self.has_mnist => Ok(Some(vec![3; MNIST_BYTES])),
             "mnist_odenet" => Err("train-images is missing".into()),

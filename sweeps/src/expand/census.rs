@@ -2,16 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::settle::Context;
-use super::{Design, Expansion, Place};
-use crate::Settings;
+use super::{Demands, Design, Expansion, Place};
 use crate::error::{Checked, Origin, Problem};
 use crate::identity::digest;
 use crate::registry::{Registry, policies, settings};
 use crate::value::Value;
+use crate::{Dtype, Settings};
 
 pub(crate) const MAX_TRAININGS: u64 = 10_000_000;
 const MAX_EVALUATIONS: u64 = 100_000_000;
@@ -24,7 +23,7 @@ pub(crate) struct Counts {
     pub(crate) evaluations: u64,
     pub(crate) collapsed: u64,
     pub(crate) excluded: u64,
-    pub(crate) tasks: IndexSet<&'static str>,
+    pub(crate) demands: Demands,
 }
 
 impl Design {
@@ -72,8 +71,9 @@ struct Census {
     matched: Vec<bool>,
     /// By the digest of a cell's settings, what its evaluations take from it.
     seen: HashMap<u128, Context>,
-    /// Whether an evaluation resolves depends only on its context and on what `as_trained` names.
-    checked: HashSet<(Context, usize, &'static str)>,
+    /// Whether an evaluation resolves depends only on its context and on what `as_trained` names,
+    /// and whether its tolerance can be met on the dtype.
+    checked: HashSet<(Context, usize, &'static str, Dtype)>,
 }
 
 impl Census {
@@ -95,7 +95,7 @@ impl Census {
         }
         self.counts.evaluations += self.count_evaluations(place, &point, context, &settings)?;
         self.counts.cells += 1;
-        self.counts.tasks.insert(context.task);
+        self.counts.demands.add(&self.expansion.registry.task(context.task).task, &settings);
         self.expansion.cells.push(place);
         Ok(())
     }
@@ -158,8 +158,14 @@ impl Census {
             ) {
                 continue;
             }
-            if self.checked.insert((context, index, point["solver"].name())) {
-                policies::resolve(&evaluation.point["integrator"], Some(&settings.solver))?;
+            if self.checked.insert((context, index, point["solver"].name(), settings.dtype)) {
+                let integrator =
+                    policies::resolve(&evaluation.point["integrator"], Some(&settings.solver))?;
+                self.counts.demands.add_integrator(
+                    &self.expansion.registry.task(context.task).task,
+                    &integrator,
+                    settings,
+                );
             }
             count += 1;
         }

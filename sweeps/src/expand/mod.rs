@@ -1,10 +1,12 @@
 //! From grids to cells: the distinct settings that a sweep trains, each with its evaluations.
 
 mod census;
+mod demands;
 mod grid;
 mod settle;
 
 pub(crate) use census::MAX_TRAININGS;
+pub(crate) use demands::Demands;
 pub(crate) use grid::{Axis, Grid, Section};
 pub(crate) use settle::spread_tolerance;
 

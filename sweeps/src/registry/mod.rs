@@ -1,22 +1,6 @@
 //! What a sweep can name, described without tensors so that planning needs no engine.
 //!
-//! Each file here lists one family, beside the code that resolves its members. Another crate adds
-//! its own to a [`Registry`]:
-//!
-//! ```
-//! use odesweep_sweeps::registry::{Description, Range, Regularizer, Setting};
-//! use odesweep_sweeps::{Registry, Sweep};
-//!
-//! const CURVATURE: Regularizer = Regularizer {
-//!     description: Description::new("curvature", &[Setting::number("weight", Range::NON_NEGATIVE)]),
-//!     requires: &[],
-//! };
-//!
-//! let registry = Registry::builtin().with_regularizer(CURVATURE);
-//! let text = "{name: mine, task: point_cloud, grid: {regularizer: {name: curvature, weight: [0.1, 1]}}}";
-//! assert_eq!(Sweep::parse(text, &[], &registry)?.plan().trainings, 2);
-//! # Ok::<(), odesweep_sweeps::SweepError>(())
-//! ```
+//! Each file here lists one family, beside the code that resolves its members.
 
 mod description;
 pub(crate) mod models;
@@ -60,21 +44,9 @@ impl Registry {
     }
 
     /// Adds a task. An error's location is within the text of its defaults.
-    pub fn with_task(mut self, task: Task) -> Result<Self, SweepError> {
+    fn with_task(mut self, task: Task) -> Result<Self, SweepError> {
         self.tasks.push(Arc::new(RegisteredTask::new(task, &self)?));
         Ok(self)
-    }
-
-    /// Adds a solver: a [`Description::adaptive`] or a [`Description::fixed_step`].
-    pub fn with_solver(mut self, solver: Description) -> Self {
-        self.solvers.push(solver);
-        self
-    }
-
-    /// Adds a regulariser.
-    pub fn with_regularizer(mut self, regularizer: Regularizer) -> Self {
-        self.regularizers.push(regularizer);
-        self
     }
 
     /// The members of a family.

@@ -6,8 +6,11 @@ use super::{
     Family, Kind, Range, Registry, Setting, models, optimisation, policies, regularizers, solvers,
 };
 use crate::error::{Checked, Problem};
-use crate::value::{Data, Value};
-use crate::{Choice, FieldOptions, Settings};
+use crate::value::{Data, Value, number_text};
+use crate::{Choice, FieldOptions, Settings, Stepping};
+
+/// A task without a dataset allocates as many samples as it is asked for.
+const SAMPLES: Range = Range::whole(1, 1_000_000);
 
 /// The keys of `train` and `grid`. Each task gives the required ones a default.
 pub(crate) const TRAINING: &[Setting] = &[
@@ -24,14 +27,14 @@ pub(crate) const TRAINING: &[Setting] = &[
     optimisation::GRADIENT,
     Setting::new("regularizer", Kind::Choice(regularizers::FAMILY)).or_named("none"),
     Setting::number("epochs", Range::COUNT),
-    Setting::number("batch_size", Range::COUNT),
-    Setting::number("test_batch_size", Range::COUNT),
+    Setting::number("batch_size", SAMPLES),
+    Setting::number("test_batch_size", SAMPLES),
     Setting::number("learning_rate", Range::POSITIVE),
     optimisation::OPTIMIZER,
     optimisation::SCHEDULE,
     Setting::number("clip", Range::POSITIVE).optional(),
-    Setting::number("train_limit", Range::COUNT).optional(),
-    Setting::number("test_limit", Range::COUNT).optional(),
+    Setting::number("train_limit", SAMPLES).optional(),
+    Setting::number("test_limit", SAMPLES).optional(),
     Setting::number("evaluate_every", Range::COUNT).optional(),
     Setting::word("dtype", &["float32", "float64"]),
     Setting::number("max_steps", Range::COUNT).or(10_000.0),
@@ -73,7 +76,26 @@ pub(crate) fn resolve(point: &Value, registry: &Registry) -> Checked<Settings> {
         device: point["device"].as_variant(),
     };
     regularizers::check(point, &settings, registry)?;
+    check_steps(point, &settings, registry)?;
     Ok(settings)
+}
+
+/// Refuses a fixed step that would end every training as over budget.
+fn check_steps(point: &Value, settings: &Settings, registry: &Registry) -> Checked<()> {
+    let (interval, budget) = (registry.task(&settings.task.name).task.interval, settings.max_steps);
+    for solver in settings.solver.candidates() {
+        // The margin keeps a step that divides the interval from being refused for its rounding.
+        if let Stepping::Fixed { step } = solver.stepping
+            && interval / step > budget as f64 + 1e-6
+        {
+            let (step, interval) = (number_text(step), number_text(interval));
+            let message = format!(
+                "a step of {step} cannot cross the task's interval of {interval} within the {budget} of `max_steps`"
+            );
+            return Err(Problem::Impossible(message).at(point["solver"].origin));
+        }
+    }
+    Ok(())
 }
 
 /// Only a whole point shows what is missing: a dotted path or the task may give what a choice omits.

@@ -6,13 +6,15 @@ use super::Column;
 use crate::error::{Checked, Origin, Problem};
 use crate::registry::{Family, Registry, Task};
 
-const OF_A_TRAINING: [&str; 6] = [
+const OF_A_TRAINING: [&str; 8] = [
     "parameters",
     "train_loss",
     "train_nfe_forward",
     "train_nfe_backward",
     "train_seconds",
     "epochs",
+    "reconstruction_error",
+    "peak_memory_gib",
 ];
 
 /// Those of an evaluation come before and after the task's own.

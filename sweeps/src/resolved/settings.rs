@@ -66,6 +66,12 @@ impl Settings {
             .and_then(|split| Split::deserialize(split).ok())
             .unwrap_or_default()
     }
+
+    /// How many of a dataset's training samples leave `train_limit` once the validation set is held out.
+    pub fn samples_needed(&self) -> Option<usize> {
+        self.train_limit
+            .map(|limit| (limit as f64 / (1.0 - self.split().validation)).ceil() as usize)
+    }
 }
 
 /// How gradients pass through a solve.
@@ -126,13 +132,23 @@ pub enum Schedule {
 }
 
 /// The precision of weights and states.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Dtype {
     /// Single precision.
     Float32,
     /// Double precision.
     Float64,
+}
+
+impl Dtype {
+    /// Its name, and the relative gap between its neighbouring numbers.
+    pub(crate) fn resolution(self) -> (&'static str, f64) {
+        match self {
+            Self::Float32 => ("float32", f32::EPSILON.into()),
+            Self::Float64 => ("float64", f64::EPSILON),
+        }
+    }
 }
 
 /// A kind of device that a training can insist on.

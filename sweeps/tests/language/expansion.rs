@@ -1,4 +1,3 @@
-use odesweep_sweeps::registry::{Description, Range, SPLIT, Setting, Task};
 use odesweep_sweeps::*;
 
 use crate::{FIVE_AXES, TABLE_14, cloud, labels, only_settings, parse, trainings};
@@ -141,31 +140,35 @@ fn optional_setting_can_be_absent_on_part_of_an_axis() {
 }
 
 #[test]
-fn task_from_another_crate_brings_its_options_and_defaults() {
-    const SPIRAL: Task = Task {
-        description: Description::new(
-            "spiral",
-            &[SPLIT, Setting::number("turns", Range::COUNT).or(2.0)],
-        ),
-        metrics: &["mae"],
-        columns: &["mae"],
-        interval: 25.0,
-        is_flow: false,
-        samples_latent: false,
-        defaults: "{field.width: 50, tolerance: 1e-4, step: 1, epochs: 9, batch_size: 20, test_batch_size: 20, learning_rate: 1}",
-        model_defaults: &[],
-    };
-    #[derive(serde::Deserialize)]
-    struct Options {
-        turns: u32,
-    }
+fn task_brings_its_own_options_and_defaults() {
+    let settings = only_settings(
+        "{name: t, task: ffjord_vae, train: {task.rank: 5, task.split.validation: 0.25}}",
+    );
+    assert_eq!([&settings.task.options["rank"], &settings.task.options["latent"]], [5, 64]);
+    assert_eq!((settings.split(), settings.batch_size), (Split { validation: 0.25, seed: 0 }, 100));
+}
 
-    let registry =
-        Registry::builtin().with_task(SPIRAL).unwrap().with_solver(Description::fixed_step("heun"));
-    let text = "{name: t, task: spiral, train: {task.turns: 5, task.split.validation: 0.25, solver: heun}}";
-    let settings =
-        Sweep::parse(text, &[], &registry).unwrap().trainings().next().unwrap().training.settings;
-    assert_eq!((settings.task.options::<Options>().unwrap().turns, settings.epochs), (5, 9));
-    assert_eq!(settings.split(), Split { validation: 0.25, seed: 0 });
-    assert_eq!(settings.solver.candidates()[0].stepping, Stepping::Fixed { step: 1.0 });
+#[test]
+fn tolerance_below_the_resolution_of_its_dtype_is_noted_and_kept() {
+    let notes = |text| parse(&cloud(text)).plan().notes.clone();
+    assert!(notes("train: {tolerance: 1e-9}").is_empty());
+    assert!(notes("train: {dtype: float32, solver: rk4}").is_empty());
+    for text in [
+        "train: {dtype: float32, tolerance: 1e-9}",
+        "train: {dtype: float32, tolerance: 1e-3, gradient: {name: adjoint, tolerance: 1e-9}}",
+        "grid: {dtype: [float64, float32], solver: rk4}\nevaluate: {integrator: {name: dopri5, tolerance: 1e-9}}",
+    ] {
+        assert!(
+            matches!(&notes(text)[..], [note] if note.contains("1e-9") && note.contains("float32")),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn sweep_needs_as_many_samples_as_its_most_demanding_cell() {
+    let needed = |limits| {
+        parse(&cloud(&format!("grid: {{train_limit: {limits}}}"))).samples_needed("point_cloud")
+    };
+    assert_eq!(["[5, 70, 9]", "[5, none, 9]"].map(needed), [Some(70), None]);
 }

@@ -38,7 +38,7 @@ fn impossible_value_is_refused() {
         ("epochs", "0", "a whole number from 1"),
         ("epochs", "2.5", "a whole number"),
         ("epochs", "many", "not `many`"),
-        ("batch_size", "1e30", "up to 1000000000"),
+        ("batch_size", "1e30", "up to 1000000,"),
         ("tolerance", "-1e-3", "a number above 0, not -0.001"),
         ("learning_rate", ".nan", "above 0"),
         ("learning_rate", ".inf", "above 0"),
@@ -139,4 +139,14 @@ fn axis_that_would_change_only_evaluations_points_at_evaluate() {
     };
     assert_refused(&sweep("dopri5"), "end:", "write `integrator.end` under `evaluate`");
     assert_eq!(crate::parse(&sweep("euler")).plan().evaluations, 1);
+}
+
+#[test]
+fn work_that_could_never_finish_is_refused() {
+    assert_refused(
+        &cloud("train: {solver: euler, step: 1e-5}"),
+        "euler",
+        "within the 10000 of `max_steps`",
+    );
+    assert_refused(&cloud("train: {batch_size: 1e9}"), "1e9", "from 1 up to");
 }

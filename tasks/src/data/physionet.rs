@@ -1,17 +1,19 @@
 //! Set A of the PhysioNet/CinC Challenge 2012 (Silva, Moody, Scott, Celi and Mark): 48 hours of intensive care.
 
 use std::collections::BTreeMap;
-use std::io::{self, Read};
-use std::path::Path;
 
-use super::{Arrays, DataError, Dataset, Folder};
+use super::{Arrays, DataError, Dataset, Folder, PublishedFile, Source, note_subset};
 
 pub(crate) const DATASET: Dataset = Dataset {
-    folder: "physionet2012",
-    source: "https://physionet.org/files/challenge-2012/1.0.0/",
+    name: "physionet2012",
+    source: Source::Address("https://physionet.org/files/challenge-2012/1.0.0/"),
+    files: &[PublishedFile::unchecked(RECORDS), PublishedFile::unchecked(OUTCOMES)],
+    members: &[],
+    unpacks_to: "",
     decode,
 };
 
+const PATIENTS: usize = 4000;
 const RECORDS: &str = "set-a.tar.gz";
 const OUTCOMES: &str = "Outcomes-a.txt";
 
@@ -35,7 +37,8 @@ fn decode(folder: &Folder) -> Result<Arrays, DataError> {
     let outcomes =
         outcomes(&folder.read(OUTCOMES)?).map_err(|problem| folder.error(OUTCOMES, problem))?;
     let mut records = BTreeMap::new();
-    for (id, text) in record_files(folder)? {
+    for (name, text) in folder.unpack(RECORDS)? {
+        let Some(Ok(id)) = name.strip_suffix(".txt").map(str::parse::<u32>) else { continue };
         records.insert(
             id,
             record(&text)
@@ -65,33 +68,8 @@ fn decode(folder: &Folder) -> Result<Arrays, DataError> {
     arrays.insert("variables", &[variables.len()], &variables);
     arrays.insert("values", &[values.len()], &values);
     arrays.insert("deaths", &[outcomes.len()], &outcomes.into_values().collect::<Vec<u8>>());
+    note_subset(&mut arrays, records.len(), PATIENTS);
     Ok(arrays)
-}
-
-/// Each `<id>.txt` of the archive, or of the folder that it unpacks to.
-fn record_files(folder: &Folder) -> Result<Vec<(u32, Vec<u8>)>, DataError> {
-    let id = |path: &Path| path.file_name()?.to_str()?.strip_suffix(".txt")?.parse::<u32>().ok();
-    let (place, mut files) = (folder.find(RECORDS), Vec::new());
-    let archive = if place.is_dir() { None } else { Some(folder.read(RECORDS)?) };
-    let mut collect = || -> io::Result<()> {
-        let Some(archive) = &archive else {
-            for entry in place.read_dir()? {
-                let path = entry?.path();
-                files.extend(
-                    id(&path).map(|id| std::fs::read(&path).map(|text| (id, text))).transpose()?,
-                );
-            }
-            return Ok(());
-        };
-        for entry in tar::Archive::new(&archive[..]).entries()? {
-            let (mut entry, mut text) = (entry?, Vec::new());
-            entry.read_to_end(&mut text)?;
-            files.extend(id(&entry.path()?).map(|id| (id, text)));
-        }
-        Ok(())
-    };
-    collect().map_err(|error| folder.error(RECORDS, error))?;
-    Ok(files)
 }
 
 fn record(text: &[u8]) -> Result<Record, String> {

@@ -74,8 +74,11 @@ fn fractions(candidates: usize, choices: &[usize]) -> Vec<f64> {
     (0..candidates).map(|candidate| count(candidate) as f64 / choices.len() as f64).collect()
 }
 
-/// DISE's choices. Its selector learns once, from the training set alone.
+/// DISE's choices. Its selector learns once, from the training set alone. Without one it keeps to the reference.
 fn select(evaluator: &mut Evaluator, dise: &Dise, part: Part) -> Result<Vec<usize>, Interruption> {
+    if evaluator.batch_count(Part::Train) == 0 {
+        return Ok(vec![0; evaluator.batch_count(part)]);
+    }
     let selector = match evaluator.selectors.iter().find(|(known, _)| known == dise) {
         Some((_, selector)) => selector.clone(),
         None => {

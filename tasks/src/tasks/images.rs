@@ -1,5 +1,6 @@
 //! Labelled images of bytes, scaled to [0, 1].
 
+use std::ops::Range;
 use std::rc::Rc;
 
 use odesweep_nets::{Engine, Shape, Tensor};
@@ -14,27 +15,26 @@ use crate::random::Stream;
 
 pub(super) struct Images {
     arrays: Rc<Arrays>,
+    /// The training images come before these.
+    test: Range<usize>,
     shape: Shape,
     /// A training image moves by up to this many pixels each way, with zeros moving in.
     shift: usize,
 }
 
 impl Images {
-    pub(super) fn new(
-        arrays: Rc<Arrays>,
-        shape: Shape,
-        shift: usize,
-        order: Order,
-        settings: &Settings,
-    ) -> Result<(Self, Parts), TaskError> {
+    pub(super) fn new(arrays: Rc<Arrays>, shape: Shape, shift: usize) -> Result<Self, TaskError> {
         let (images, labels) = (arrays.get::<u8>("images")?, arrays.get::<u8>("labels")?);
         let &[train, _] = arrays.get::<u32>("sizes")? else { return Err(TaskError::NoData) };
         if images.len() != labels.len() * shape.features() {
             return Err(TaskError::NoData);
         }
-        let parts =
-            Parts::holding_out(0..train as usize, train as usize..labels.len(), order, settings);
-        Ok((Self { arrays, shape, shift }, parts))
+        Ok(Self { test: train as usize..labels.len(), arrays, shape, shift })
+    }
+
+    /// Draws the training and validation sets from the first `pool` training images.
+    pub(super) fn parts(&self, pool: usize, order: Order, settings: &Settings) -> Parts {
+        Parts::holding_out(0..self.test.start.min(pool), self.test.clone(), order, settings)
     }
 }
 

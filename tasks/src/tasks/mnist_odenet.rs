@@ -15,7 +15,7 @@ use crate::parameters::Layouts;
 use crate::parts::Order;
 
 pub(super) const ENTRY: Entry =
-    Entry { name: "mnist_odenet", dataset: Some(mnist::DATASET), build };
+    Entry { name: "mnist_odenet", dataset: Some(&mnist::DATASET), build };
 
 const CHANNELS: usize = 64;
 const RELU: Layer = Layer::Activation(Activation::Relu);
@@ -27,7 +27,8 @@ fn norm(channels: usize) -> Layer {
 
 fn build(settings: &Settings, data: Rc<Arrays>) -> Built {
     let (image, mut layouts) = (Shape::image(1, 1, mnist::SIDE, mnist::SIDE), Layouts::default());
-    let (examples, parts) = Images::new(data, image, 4, Order::ShuffledWhole, settings)?;
+    let examples = Images::new(data, image, 4)?;
+    let parts = examples.parts(usize::MAX, Order::ShuffledWhole, settings);
 
     let first = Layer::Conv { channels: CHANNELS, kernel: 3, stride: 1, padding: 0 };
     let halve = Layer::Conv { channels: CHANNELS, kernel: 4, stride: 2, padding: 1 };
@@ -59,5 +60,6 @@ fn build(settings: &Settings, data: Rc<Arrays>) -> Built {
         head,
         loss: cross_entropy,
         selector_widths: &[32, 32, 16, 16],
+        records_positions: false,
     }))
 }

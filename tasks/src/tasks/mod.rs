@@ -2,12 +2,19 @@
 
 mod classifier;
 mod cnf_circles;
+mod ffjord_vae;
+mod flow;
+mod human_activity;
 mod images;
 mod mnist_odenet;
 mod physionet;
+mod pixel_flow;
 mod point_cloud;
+mod recurrent;
+mod silverbox;
 #[cfg(test)]
 mod tests;
+mod walker2d;
 
 use std::rc::Rc;
 
@@ -20,9 +27,20 @@ use crate::parameters::{Layouts, Parameters};
 use crate::parts::{Batch, Parts};
 use crate::pass::Pass;
 use crate::scores::Scores;
+use crate::series::{Recorder, Series};
 
-const ALL: &[Entry] =
-    &[point_cloud::ENTRY, mnist_odenet::ENTRY, physionet::ENTRY, cnf_circles::ENTRY];
+const ALL: &[Entry] = &[
+    silverbox::ENTRY,
+    point_cloud::ENTRY,
+    pixel_flow::MNIST,
+    pixel_flow::CIFAR10,
+    walker2d::ENTRY,
+    human_activity::ENTRY,
+    ffjord_vae::ENTRY,
+    mnist_odenet::ENTRY,
+    physionet::ENTRY,
+    cnf_circles::ENTRY,
+];
 
 /// A batch's scores, and the gradient of its loss if the pass trains.
 pub(crate) type Ran = Result<(Scores, Option<Parameters>), SolveError>;
@@ -37,7 +55,14 @@ pub(crate) trait Task {
     fn run(&self, parameters: &Parameters, batch: &Batch, pass: &mut Pass) -> Ran;
 
     /// For a policy's costs: whether each case's answer is correct, given the first candidate's answers.
-    fn correct(&self, scores: &Scores, reference: &Scores, latent: Latent) -> Vec<bool>;
+    fn correct(&self, scores: &Scores, reference: &Scores, _: Latent) -> Vec<bool> {
+        scores.keeps_up_with(reference)
+    }
+
+    /// What its figures need beyond the curves. It is asked for with each `evaluate_every`, and at the end.
+    fn series(&self, _: &Parameters, _: &Recorder) -> Result<Vec<Series>, SolveError> {
+        Ok(Vec::new())
+    }
 
     /// The hidden widths of DISE's selector.
     fn selector_widths(&self) -> &[usize] {
@@ -49,13 +74,17 @@ type Built = Result<Box<dyn Task>, TaskError>;
 
 struct Entry {
     name: &'static str,
-    dataset: Option<Dataset>,
+    dataset: Option<&'static Dataset>,
     /// A task with no dataset is given no arrays.
     build: fn(&Settings, Rc<Arrays>) -> Built,
 }
 
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    ALL.iter().map(|entry| entry.name)
+}
+
 pub(crate) fn dataset(task: &str) -> Option<&'static Dataset> {
-    ALL.iter().find(|entry| entry.name == task)?.dataset.as_ref()
+    ALL.iter().find(|entry| entry.name == task)?.dataset
 }
 
 pub(crate) fn build(settings: &Settings, data: Option<Rc<Arrays>>) -> Built {

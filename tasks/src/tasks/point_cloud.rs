@@ -90,5 +90,6 @@ fn build(settings: &Settings, _: Rc<Arrays>) -> Built {
         head,
         loss: smooth_l1,
         selector_widths: &[10, 10, 5, 5],
+        records_positions: settings.task.options.contains_key("record"),
     }))
 }

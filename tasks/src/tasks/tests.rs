@@ -4,7 +4,7 @@ use odesweep_nets::{DType, Engine};
 use odesweep_sweeps::Training;
 
 use super::ALL;
-use crate::fixtures::{Data, MODELS, training};
+use crate::fixtures::{Data, MODELS, shrunk, training};
 use crate::parameters::{Parameters, flat};
 use crate::parts::Part;
 use crate::pass::Pass;
@@ -12,7 +12,7 @@ use crate::random::{Purpose, normals, stream};
 use crate::regularizers::Regularizers;
 use crate::solvers;
 
-const SMALL: &str = "dtype: float64, batch_size: 3, field.width: 8";
+const SMALL: &str = "dtype: float64, batch_size: 3, train_limit: 9, field.width: 8";
 
 /// One step of rk4, where the interval allows it.
 fn fixed_solver(task: &str) -> &'static str {
@@ -77,7 +77,10 @@ fn every_model_has_the_gradient_of_its_loss_on_every_task() {
         for model in MODELS.iter().chain(&forms) {
             assert_gradient_matches(
                 &data,
-                &training(task, &format!("{SMALL}, {}, model: {model}", fixed_solver(task))),
+                &training(
+                    &shrunk(task),
+                    &format!("{SMALL}, {}, model: {model}", fixed_solver(task)),
+                ),
                 1e-5,
             );
         }
@@ -88,54 +91,88 @@ fn every_model_has_the_gradient_of_its_loss_on_every_task() {
 fn regularisers_add_the_gradient_of_their_penalty() {
     let data = Data::new();
     let weighted = |name| format!("{{name: {name}, weight: 30}}");
-    for task in ["point_cloud", "mnist_odenet", "physionet", "cnf_circles"] {
+    for task in [
+        "point_cloud",
+        "mnist_odenet",
+        "physionet",
+        "cnf_circles",
+        "silverbox",
+        "walker2d",
+        "ffjord_vae",
+    ] {
         let mut regularizers = vec![
             weighted("kinetic"),
             "{name: l1, weight: 0.01}".to_owned(),
             "{name: steer, width: 0.1}".to_owned(),
         ];
-        regularizers.extend((task != "cnf_circles").then(|| weighted("jacobian")));
+        regularizers
+            .extend((!matches!(task, "cnf_circles" | "ffjord_vae")).then(|| weighted("jacobian")));
         for regularizer in regularizers {
             let train = format!(
                 "{SMALL}, {}, model: gnesterov, regularizer: {regularizer}",
                 fixed_solver(task)
             );
-            assert_gradient_matches(&data, &training(task, &train), 1e-5);
+            assert_gradient_matches(&data, &training(&shrunk(task), &train), 1e-5);
         }
         // With `step_size`, the gradient is that of the whole solve, its choice of steps included.
         let on_steps = ["step_size", "error_estimate", "stiffness"].map(weighted).join(", ");
         let train = format!(
             "{SMALL}, model: ghbnode, tolerance: 1e-3, regularizer: {{name: sum, of: [{on_steps}]}}"
         );
-        assert_gradient_matches(&data, &training(task, &train), 1e-4);
+        assert_gradient_matches(&data, &training(&shrunk(task), &train), 1e-4);
     }
 }
 
 #[test]
 fn adjoints_and_per_sample_steps_give_the_gradient_at_a_tight_tolerance() {
     let data = Data::new();
-    for task in ["point_cloud", "physionet", "cnf_circles"] {
+    for task in ["point_cloud", "physionet", "cnf_circles", "silverbox", "walker2d", "ffjord_vae"] {
         for choice in ["gradient: adjoint", "gradient: seminorm", "error_norm: per_sample"] {
             let train = format!(
                 "{SMALL}, {choice}, model: nesterov, tolerance: 1e-10, regularizer: {{name: kinetic, weight: 1}}"
             );
-            assert_gradient_matches(&data, &training(task, &train), 1e-4);
+            assert_gradient_matches(&data, &training(&shrunk(task), &train), 1e-4);
         }
     }
 }
 
+fn parameters(data: &Data, task: &str, model: &str) -> usize {
+    data.task(&training(task, &format!("model: {model}, train_limit: 1"))).layouts().size()
+}
+
 #[test]
-fn parameter_counts_are_the_papers() {
+fn parameter_counts_are_those_of_dise() {
     let data = Data::new();
-    let count =
-        |task, model| data.task(&training(task, &format!("model: {model}"))).layouts().size();
-    assert_eq!(
-        ["mnist_odenet", "physionet", "cnf_circles"].map(|task| count(task, "node")),
-        [208_266, 126_572, 15_904]
-    );
-    // Table 1 of NesterovNODE counts an unused γ in SONODE's 541.
-    assert_eq!(
-        MODELS.map(|model| count("point_cloud", model)),
-        [545, 587, 540, 582, 582, 581, 581]
-    );
+    let counts =
+        ["mnist_odenet", "physionet", "cnf_circles"].map(|task| parameters(&data, task, "node"));
+    assert_eq!(counts, [208_266, 126_572, 15_904]);
+}
+
+#[test]
+fn parameter_counts_are_those_of_nesterovnode_but_for_its_unused_scalars() {
+    // The paper's Table 1, then the scalars that it counts and never trains: SONODE's γ, and a frozen ξ.
+    let published = [
+        ("point_cloud", [545, 587, 541, 582, 582, 581, 581], [0, 0, 1, 0, 0, 0, 0]),
+        ("mnist", [85_316, 85_462, 86_179, 85_931, 85_931, 85_930, 85_930], [0, 0, 0, 1, 0, 1, 0]),
+        ("cifar10", [173_611, 172_452, 171_635, 172_916, 172_916, 172_915, 172_915], [0; 7]),
+        (
+            "{name: walker2d, window: 3}",
+            [9929, 10_019, 11_471, 10_099, 10_099, 10_098, 10_098],
+            [0, 0, 0, 1, 0, 1, 0],
+        ),
+    ];
+    let data = Data::new();
+    for (task, counts, unused) in published {
+        let ours =
+            std::array::from_fn(|model| parameters(&data, task, MODELS[model]) + unused[model]);
+        assert_eq!(ours, counts, "{task}");
+    }
+}
+
+#[test]
+fn parameter_counts_follow_the_architectures_of_ffjord_and_the_latent_ode() {
+    let data = Data::new();
+    assert_eq!(parameters(&data, "ffjord_vae", "node"), 145_473_121);
+    let activity = ["node", "nesterov"].map(|model| parameters(&data, "human_activity", model));
+    assert_eq!(activity, [11_310, 18_870].map(|cell| 1_017_515 + cell + 98_411));
 }

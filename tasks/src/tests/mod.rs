@@ -3,6 +3,7 @@
 mod datasets;
 mod golden;
 mod policies;
+mod records;
 mod trainings;
 
 use odesweep_sweeps::{Metrics, PlannedTraining};
@@ -10,7 +11,7 @@ use odesweep_sweeps::{Metrics, PlannedTraining};
 use crate::fixtures::{Data, planned};
 use crate::{Device, Next, Outcome, Progress, Trained, Trainer};
 
-/// All that a worker would report of a training, without the times.
+/// All that a worker would report of a training, without the times and the memory.
 #[derive(Debug, PartialEq)]
 struct Report {
     training: Outcome,
@@ -19,7 +20,7 @@ struct Report {
 }
 
 fn untimed(mut metrics: Metrics) -> Metrics {
-    metrics.retain(|name, _| !name.contains("seconds"));
+    metrics.retain(|name, _| !name.contains("seconds") && name != "peak_memory_gib");
     metrics
 }
 

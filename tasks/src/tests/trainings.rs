@@ -1,7 +1,7 @@
 use odesweep_sweeps::Status;
 
 use super::{report, report_with};
-use crate::fixtures::{Data, planned};
+use crate::fixtures::{Data, MODELS, planned, shrunk};
 use crate::{Device, Next, Trainer};
 
 const CLOUD: &str = "epochs: 4, tolerance: 1e-4";
@@ -119,6 +119,12 @@ fn a_blow_up_is_a_result_that_keeps_its_curve() {
 }
 
 #[test]
+fn a_last_update_that_overflows_is_a_divergence() {
+    let train = "epochs: 1, batch_size: 120, solver: rk4, dtype: float32, learning_rate: 1e300";
+    assert_eq!(report("point_cloud", train, "as_trained").training.status, Status::Diverged);
+}
+
+#[test]
 fn a_passed_budget_is_a_result_of_the_solve_that_passed_it() {
     let report_of = |budget| {
         report(
@@ -127,7 +133,9 @@ fn a_passed_budget_is_a_result_of_the_solve_that_passed_it() {
             "as_trained, {name: rk4, step: 0.01}",
         )
     };
-    assert_eq!(report_of("max_steps: 9").training.status, Status::OverBudget);
+    assert_eq!(report_of("max_nfe: 9").training.status, Status::OverBudget);
+    let adaptive = report("point_cloud", "epochs: 1, max_steps: 1", "as_trained");
+    assert_eq!(adaptive.training.status, Status::OverBudget);
     let statuses: Vec<_> =
         report_of("max_nfe: 10").evaluations.iter().map(|outcome| outcome.status).collect();
     assert_eq!(statuses, [Status::Succeeded, Status::OverBudget]);
@@ -155,9 +163,9 @@ fn only_an_adjoint_calls_the_field_on_the_way_back() {
 #[test]
 fn burn_tensors_train_every_task_as_the_kernels_do() {
     let data = Data::new();
-    for task in ["point_cloud", "mnist_odenet", "physionet", "cnf_circles"] {
+    for task in crate::tasks::names() {
         let train = "model: gnesterov, dtype: float64, epochs: 1, batch_size: 2, train_limit: 4, test_limit: 2, field.width: 4, tolerance: 1e-2";
-        let plan = planned(task, train, "as_trained");
+        let plan = planned(&shrunk(task), train, "as_trained");
         let [kernels, burn] = [Device::Cpu(None), Device::Flex]
             .map(|device| report_with(device, &data, &plan, usize::MAX));
         for (name, value) in &kernels.evaluations[0].metrics {
@@ -166,6 +174,32 @@ fn burn_tensors_train_every_task_as_the_kernels_do() {
                 (value - other).abs() <= 1e-7 * value.abs(),
                 "{task}, {name}: {value} against {other}"
             );
+        }
+    }
+}
+
+#[test]
+fn every_model_takes_a_step_on_every_task() {
+    let (data, mut trainer) = (Data::new(), Trainer::new(Device::Cpu(None)));
+    for task in crate::tasks::names() {
+        let mut path = None;
+        for model in MODELS {
+            let train = format!(
+                "model: {model}, epochs: 1, train_limit: 2, test_limit: 2, field.width: 4, tolerance: 1e-2, gradient: adjoint"
+            );
+            let plan = planned(&shrunk(task), &train, "as_trained");
+            let path = path.get_or_insert_with(|| data.prepared(&plan.training)).as_deref();
+            let trained =
+                trainer.train(&plan.training, path, None, &mut |_| Next::Continue).unwrap();
+            let metrics = &trained.outcome.metrics;
+            assert!(
+                metrics["train_nfe_backward"] > 0.0 && metrics["peak_memory_gib"] > 0.0,
+                "{task}, {model}"
+            );
+            let evaluations = [plan.evaluations[0].evaluation.clone()];
+            let outcomes =
+                trainer.evaluate(&plan.training, path, &trained.checkpoint.unwrap(), &evaluations);
+            assert_eq!(outcomes.unwrap()[0].status, Status::Succeeded, "{task}, {model}");
         }
     }
 }

@@ -17,6 +17,8 @@ pub(crate) struct Sums {
     pub(super) seconds: [f64; 2],
     /// The largest, not the sum.
     pub(super) reconstruction_error: f64,
+    /// Also the largest. 0 on an engine that does not count.
+    pub(super) peak_bytes: f64,
 }
 
 impl Sums {
@@ -28,6 +30,7 @@ impl Sums {
         self.nfe = [0, 1].map(|way| self.nfe[way] + other.nfe[way]);
         self.seconds = [0, 1].map(|way| self.seconds[way] + other.seconds[way]);
         self.reconstruction_error = self.reconstruction_error.max(other.reconstruction_error);
+        self.peak_bytes = self.peak_bytes.max(other.peak_bytes);
     }
 
     /// These metrics and an adjoint's reconstruction error, without the means over no batch.
@@ -90,7 +93,7 @@ impl Ledger {
     /// The training's metrics.
     pub(super) fn summary(&self, settings: &Settings, parameters: usize) -> Metrics {
         let Self { epochs, last, total, .. } = self;
-        total.with(
+        let mut metrics = total.with(
             settings,
             [
                 ("parameters", parameters as f64),
@@ -100,6 +103,10 @@ impl Ledger {
                 ("train_seconds", total.seconds[0] + total.seconds[1]),
                 ("epochs", *epochs),
             ],
-        )
+        );
+        if total.peak_bytes > 0.0 {
+            metrics.insert("peak_memory_gib".to_owned(), total.peak_bytes / f64::from(1 << 30));
+        }
+        metrics
     }
 }

@@ -19,6 +19,7 @@ use crate::parts::{Batch, Part};
 use crate::pass::Pass;
 use crate::random::{Purpose, stream};
 use crate::regularizers::Regularizers;
+use crate::series::{Recorder, Series};
 use crate::tasks::Task;
 use crate::{Next, Outcome, Progress, TaskError, checkpoint, policies, solvers};
 
@@ -40,6 +41,8 @@ struct Loop<'a> {
     task: &'a dyn Task,
     training: &'a Training,
     regularizers: Regularizers,
+    /// The first of the solvers that it trains with.
+    reference: &'a Solver,
     now: &'a mut Snapshot,
 }
 
@@ -58,6 +61,7 @@ pub(crate) fn train(
         task,
         training,
         regularizers: Regularizers::new(&settings.regularizer)?,
+        reference: &solvers[0],
         now: snapshot,
     };
 
@@ -65,6 +69,10 @@ pub(crate) fn train(
         let batches = task.parts().batches(Part::Train, epoch, seed, settings);
         let rng = stream(seed, Purpose::Policy, [0, epoch.into()]);
         let choices = policies::for_training(&settings.solver, batches.len(), rng);
+        if batches.is_empty() {
+            let metrics = run.close_epoch(settings.learning_rate, &choices)?;
+            on_progress(Progress::Epoch { epoch: epoch + 1, metrics });
+        }
         for (index, batch) in batches.iter().enumerate().skip(run.now.ledger.batches()) {
             let rate = learning_rate(
                 &settings.schedule,
@@ -91,6 +99,11 @@ pub(crate) fn train(
                 return Err(TaskError::Stopped);
             }
         }
+    }
+    // Any earlier update that did this would have made the next loss non-finite.
+    if !run.now.parameters.both().iter().all(|group| group.is_finite()) {
+        let reason = "after the last update, a parameter is not finite";
+        return Ok(run.outcome(Status::Diverged, Some(reason.to_owned())));
     }
     Ok(run.outcome(Status::Succeeded, None))
 }
@@ -136,6 +149,7 @@ impl Loop<'_> {
             nfe: [tally.nfe_forward as f64, tally.nfe_backward as f64],
             seconds: [turned - start, turned.elapsed()].map(|time| time.as_secs_f64()),
             reconstruction_error: tally.reconstruction_error,
+            peak_bytes: parameters.field.engine().peak_bytes().unwrap_or(0) as f64,
         });
         Ok(())
     }
@@ -144,11 +158,14 @@ impl Loop<'_> {
     fn close_epoch(&mut self, rate: f64, choices: &[usize]) -> Result<Metrics, TaskError> {
         let settings = &self.training.settings;
         let mut metrics = self.now.ledger.close_epoch(settings, rate);
-        metrics.extend(policies::shares(&settings.solver, choices));
-        if settings
-            .evaluate_every
-            .is_some_and(|every| self.now.ledger.epochs().is_multiple_of(every))
-        {
+        metrics.extend(
+            policies::shares(&settings.solver, choices)
+                .into_iter()
+                .filter(|(_, share)| share.is_finite()),
+        );
+        let epochs = self.now.ledger.epochs();
+        let evaluates = settings.evaluate_every.is_some_and(|every| epochs.is_multiple_of(every));
+        if evaluates {
             let mut evaluator = Evaluator::new(self.task, self.training, &self.now.parameters);
             for (name, value) in evaluator.outcome(&settings.solver)?.metrics {
                 metrics.insert(
@@ -156,6 +173,12 @@ impl Loop<'_> {
                     value,
                 );
             }
+        }
+        if evaluates || epochs == settings.epochs {
+            // A solve that fails costs only its series: the evaluations report such a failure.
+            let recorder = Recorder { training: self.training, solver: self.reference };
+            let series = self.task.series(&self.now.parameters, &recorder).unwrap_or_default();
+            metrics.extend(series.into_iter().flat_map(Series::into_metrics));
         }
         Ok(metrics)
     }

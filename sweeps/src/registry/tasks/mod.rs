@@ -1,9 +1,15 @@
 //! Tasks: their options, their metrics and their papers' settings.
 
+mod cifar10;
 mod cnf_circles;
+mod ffjord_vae;
+mod human_activity;
+mod mnist;
 mod mnist_odenet;
 mod physionet;
 mod point_cloud;
+mod silverbox;
+mod walker2d;
 
 use super::{Description, Kind, Range, Registry, Setting, models, settings};
 use crate::SweepError;
@@ -12,8 +18,18 @@ use crate::expand::{Grid, Section, spread_tolerance};
 use crate::value::{Data, Value};
 use crate::yaml::Source;
 
-pub(super) const BUILTIN: &[Task] =
-    &[point_cloud::TASK, mnist_odenet::TASK, physionet::TASK, cnf_circles::TASK];
+pub(super) const BUILTIN: &[Task] = &[
+    silverbox::TASK,
+    point_cloud::TASK,
+    mnist::TASK,
+    cifar10::TASK,
+    walker2d::TASK,
+    human_activity::TASK,
+    ffjord_vae::TASK,
+    mnist_odenet::TASK,
+    physionet::TASK,
+    cnf_circles::TASK,
+];
 
 /// The option `split`, which every task lists. It resolves to a [`Split`](crate::Split).
 pub const SPLIT: Setting = Setting::new(
@@ -23,6 +39,13 @@ pub const SPLIT: Setting = Setting::new(
         Setting::number("seed", Range::SEED).or(0.0),
     ]),
 );
+
+/// Asks for the series behind a figure, where they cost time or space.
+const RECORD: Setting = Setting::word("record", &["series"]).optional();
+/// The observations in one sample of a sequence.
+const WINDOW: Setting = Setting::number("window", Range::whole(2, 100_000));
+/// The channels of a second-order model's position. Those beyond the image's are learned from it.
+const POSITION_CHANNELS: Setting = Setting::number("position_channels", Range::whole(2, 4096));
 
 /// A task that a sweep can name.
 #[derive(Debug, Clone, Copy)]

@@ -1,9 +1,9 @@
 //! Two nested rings of 120 points (NesterovNODE, section 5.2 and supplement D.2).
 
-use super::{Description, SPLIT, Task};
+use super::{Description, RECORD, SPLIT, Task};
 
 pub(super) const TASK: Task = Task {
-    description: Description::new("point_cloud", &[SPLIT]),
+    description: Description::new("point_cloud", &[SPLIT, RECORD]),
     metrics: &["accuracy"],
     columns: &["accuracy", "loss", "nfe", "train_nfe_forward"],
     interval: 1.0,

@@ -1,22 +1,20 @@
 //! A continuous normalising flow from two noisy circles to a Gaussian (DISE, Table 12, completed from
 //! torchdiffeq's example).
-//!
-//! Where a model's state has more channels than the data, they start as standard normal noise and
-//! must end as it. The loss is then an upper bound on the negative log-likelihood.
 
 mod hypernetwork;
 
 use std::f64::consts::TAU;
 use std::rc::Rc;
 
-use odesweep_nets::{Shape, State};
+use odesweep_nets::Shape;
 use odesweep_sweeps::{Latent, Settings};
 use rand::seq::SliceRandom;
 
 use hypernetwork::Hypernetwork;
 
+use super::flow::Flow;
 use super::{Built, Entry, Ran, Task};
-use crate::block::{Block, join};
+use crate::block::Block;
 use crate::data::Arrays;
 use crate::parameters::{Layouts, Parameters};
 use crate::parts::{Batch, Order, Part, Parts, validation_size};
@@ -60,10 +58,6 @@ fn draw_points(count: usize, rng: &mut Stream) -> Vec<[f64; 2]> {
     points
 }
 
-fn log_normal(value: f64, variance: f64) -> f64 {
-    -(value * value / variance + (TAU * variance).ln()) / 2.0
-}
-
 fn build(settings: &Settings, _: Rc<Arrays>) -> Built {
     Ok(Box::new(Circles::new(settings)?))
 }
@@ -88,66 +82,25 @@ impl Circles {
 
     /// Scores points by their log-density.
     fn run_points(&self, parameters: &Parameters, points: &[[f64; 2]], pass: &mut Pass) -> Ran {
-        let (engine, size, spare) =
-            (parameters.field.engine(), points.len(), self.block.spare_channels());
-        let noise = normals(&mut pass.noise, size * spare);
-        let data = engine.tensor(PLANE.with_batch(size), points.as_flattened());
-        let initial = self.block.start(
-            &data,
-            (spare > 0).then(|| engine.tensor(Shape::rows(size, spare), &noise)).as_ref(),
-        );
-        let initial = State {
-            log_density: Some(engine.zeros(Shape::flat(size))),
-            density_stands_alone: true,
-            ..initial
-        };
+        let flow = Flow::draw(&self.block, BASE_VARIANCE, points.len(), &mut pass.noise);
+        let data =
+            parameters.field.engine().tensor(PLANE.with_batch(points.len()), points.as_flattened());
         let field = self.block.field_of(
             Rc::new(self.function.bind(&parameters.field)),
             &self.layouts,
             parameters,
             pass,
         );
-        let solved = pass.solve(&field, initial, &self.block.interval)?;
+        let solved = pass.solve(&field, flow.start(&data), &self.block.interval)?;
 
-        let (end, channels) = (join(&solved.states[1]), PLANE.channels + spare);
-        let variance =
-            |index: usize| if index % channels < PLANE.channels { BASE_VARIANCE } else { 1.0 };
-        let values = end.to_vec();
-        let change =
-            solved.states[1].log_density.as_ref().expect("the solve started with one").to_vec();
-        let log_density = |sample: usize| {
-            let base: f64 = (sample * channels..)
-                .take(channels)
-                .map(|index| log_normal(values[index], variance(index)))
-                .sum();
-            let proposal: f64 =
-                noise[sample * spare..][..spare].iter().map(|&value| log_normal(value, 1.0)).sum();
-            base - proposal - change[sample]
-        };
-        let answers: Vec<_> = (0..size).map(log_density).collect();
-        let (weight, features) = (size as f64, points.as_flattened().to_vec());
-        let loss = -answers.iter().sum::<f64>() / weight;
-        let scores = Scores {
-            loss,
-            means: vec![("nll", loss)],
-            weight,
-            answers,
-            features,
-            ..Scores::default()
-        };
+        let losses =
+            flow.log_densities(&solved.states[1]).into_iter().map(|log_density| -log_density);
+        let mut scores = Scores::of_losses(losses.collect(), points.as_flattened().to_vec());
+        scores.means.push(("nll", scores.loss));
         let Some(mut gradient) = pass.turn(parameters) else { return Ok((scores, None)) };
 
-        let by_end: Vec<_> = values
-            .iter()
-            .enumerate()
-            .map(|(index, value)| value / (variance(index) * weight))
-            .collect();
-        let log_density = Some(engine.full(Shape::flat(size), 1.0 / weight));
-        pass.backward(
-            solved,
-            vec![State { log_density, ..self.block.unjoin(&engine.tensor(end.shape(), &by_end)) }],
-            &mut gradient,
-        )?;
+        let by_end = flow.cotangent(&solved.states[1], 1.0 / scores.weight);
+        pass.backward(solved, vec![by_end], &mut gradient)?;
         Ok((scores, Some(gradient)))
     }
 }

@@ -24,7 +24,6 @@ fn the_learned_density_integrates_to_one() {
     let (scores, _) = task
         .run_points(&snapshot.parameters, &grid, &mut Pass::evaluating(&solver, batch, 0))
         .unwrap();
-    let mass: f64 =
-        scores.answers.iter().map(|log_density| log_density.exp() * spacing * spacing).sum();
+    let mass: f64 = scores.answers.iter().map(|loss| (-loss).exp() * spacing * spacing).sum();
     assert!((mass - 1.0).abs() < 2e-3, "{mass}");
 }

@@ -28,14 +28,12 @@ use crate::random::{Purpose, stream};
 use crate::scores::{Scores, roc};
 
 pub(super) const ENTRY: Entry =
-    Entry { name: "physionet", dataset: Some(data::physionet::DATASET), build };
+    Entry { name: "physionet", dataset: Some(&data::physionet::DATASET), build };
 
 const SAMPLES: usize = 3;
 const LATENT: Shape = Shape::image(1, 20, 1, SAMPLES);
 const OBSERVATION_VARIANCE: f64 = 1e-4;
 const CLASSIFICATION_WEIGHT: f64 = 100.0 / SAMPLES as f64;
-/// With a shared latent state, an answer is correct if its error is within this factor of the reference's.
-const AGREEMENT: f64 = 1.05;
 
 struct LatentOde {
     patients: Patients,
@@ -189,12 +187,7 @@ impl Task for LatentOde {
 
     fn correct(&self, scores: &Scores, reference: &Scores, latent: Latent) -> Vec<bool> {
         if latent == Latent::Shared {
-            return scores
-                .answers
-                .iter()
-                .zip(&reference.answers)
-                .map(|(own, reference)| *own <= AGREEMENT * reference)
-                .collect();
+            return scores.keeps_up_with(reference);
         }
         // The authors' rule: classify at the threshold that suits the reference's logits best.
         let curve = roc(reference.ranked.clone());

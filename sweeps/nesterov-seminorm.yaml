@@ -1,0 +1,25 @@
+# Figure 18 of the NesterovNODE paper: GNesterovNODE on CIFAR-10, with the parameters left out of the adjoint's error norm.
+# A quick look: --set epochs=2 --set train_limit=256 --set test_limit=128 --set batch_size=32 --set field.width=16
+name: nesterov-seminorm
+task: cifar10
+seeds: 1
+train:
+  end: overshoot                        # as torchdiffeq does
+  evaluate_every: 2
+grid:
+  model: {name: gnesterov, form: [code, paper]}
+  gradient: [adjoint, seminorm]
+report:
+  - title: The seminorm, after the last epoch (NesterovNODE Figure 18)
+    columns: [accuracy, train_nfe_forward, train_nfe_backward]
+    rows:
+      - label: Adjoint, code form
+        where: {model.form: code, gradient: adjoint}
+        published: {accuracy: 0.6, train_nfe_forward: 45.3, train_nfe_backward: 68.6}
+      - label: Seminorm, code form
+        where: {model.form: code, gradient: seminorm}
+        published: {accuracy: 0.589, train_nfe_forward: 44.5, train_nfe_backward: 66.1}
+      - label: Adjoint, paper form
+        where: {model.form: paper, gradient: adjoint}
+      - label: Seminorm, paper form
+        where: {model.form: paper, gradient: seminorm}

@@ -1,0 +1,55 @@
+//! The files of an archive, in memory. No path of an archive ever reaches the disk.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::Path;
+
+use flate2::bufread::DeflateDecoder;
+use rawzip::{CompressionMethod, ZipArchive};
+
+/// Contents by the last part of their path.
+pub(super) type Members = BTreeMap<String, Vec<u8>>;
+
+fn add(members: &mut Members, path: &Path, mut contents: impl Read) -> io::Result<()> {
+    let mut bytes = Vec::new();
+    contents.read_to_end(&mut bytes)?;
+    members.extend(path.file_name().map(|name| (name.to_string_lossy().into_owned(), bytes)));
+    Ok(())
+}
+
+pub(super) fn of_folder(folder: &Path) -> io::Result<Members> {
+    let mut members = Members::new();
+    for entry in folder.read_dir()? {
+        let path = entry?.path();
+        if path.is_file() {
+            add(&mut members, &path, std::fs::File::open(&path)?)?;
+        }
+    }
+    Ok(members)
+}
+
+pub(super) fn of_tar(bytes: &[u8]) -> io::Result<Members> {
+    let mut members = Members::new();
+    for entry in tar::Archive::new(bytes).entries()? {
+        let entry = entry?;
+        add(&mut members, &entry.path()?.into_owned(), entry)?;
+    }
+    Ok(members)
+}
+
+pub(super) fn of_zip(bytes: &[u8]) -> io::Result<Members> {
+    let (archive, mut members) =
+        (ZipArchive::from_slice(bytes).map_err(io::Error::other)?, Members::new());
+    let mut headers = archive.entries();
+    while let Some(header) = headers.next_entry().map_err(io::Error::other)? {
+        let entry = archive.get_entry(header.wayfinder()).map_err(io::Error::other)?;
+        let contents: Box<dyn Read> = match header.compression_method() {
+            CompressionMethod::Store => Box::new(entry.data()),
+            CompressionMethod::Deflate => Box::new(DeflateDecoder::new(entry.data())),
+            other => return Err(io::Error::other(format!("it is compressed by {other:?}"))),
+        };
+        let path = String::from_utf8_lossy(header.file_path().as_ref()).into_owned();
+        add(&mut members, path.as_ref(), entry.verifying_reader(contents))?;
+    }
+    Ok(members)
+}
