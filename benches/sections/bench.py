@@ -24,6 +24,15 @@ NAME = "bench"
 OFFLINE = {"ODESWEEP_OFFLINE": "1"}
 # glibc hands large blocks back to the system, so that PyTorch would fault their pages in at every call.
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
+# No command shows the resolved settings or a checkpoint's file, so they are read from the coordinator's store.
+TRAININGS = """
+SELECT trainings.seed, cells.settings, cells.data, checkpoints.digest
+FROM planned_trainings AS planned
+JOIN cells ON (cells.revision, cells.cell) = (planned.revision, planned.cell)
+JOIN trainings ON trainings.key = planned.training
+JOIN checkpoints ON checkpoints.training = planned.training
+ORDER BY planned.position
+"""
 
 
 def built(*arguments: str) -> pathlib.Path:
@@ -44,11 +53,16 @@ class Ran:
     def trainings(self) -> list[Record]:
         """Each one's seed and resolved settings, and the paths of its data and its checkpoint."""
         with contextlib.closing(sqlite3.connect(self.folder / "store.sqlite")) as store:
-            found = store.execute("SELECT definition, data, checkpoint FROM trainings ORDER BY key").fetchall()
+            found = store.execute(TRAININGS).fetchall()
         blobs = self.folder / "blobs"
         return [
-            {**json.loads(definition), "data": data and str(blobs / data), "checkpoint": str(blobs / checkpoint)}
-            for definition, data, checkpoint in found
+            {
+                "seed": seed,
+                "settings": json.loads(settings),
+                "data": data and str(blobs / data),
+                "checkpoint": str(blobs / checkpoint),
+            }
+            for seed, settings, data, checkpoint in found
         ]
 
 

@@ -32,7 +32,7 @@ def race(
 
 
 def discount(own: Record, best: Record) -> float:
-    """The two programs draw their own weights, so needing fewer calls is luck and earns nothing."""
+    """The two programs draw their own weights, so needing fewer calls may be luck, and earns nothing."""
     known = [key for key in ("nfe_forward", "nfe_backward") if best[key]]
     return min(1, sum(own[key] for key in known) / sum(best[key] for key in known))
 

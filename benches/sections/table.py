@@ -1,17 +1,19 @@
 """Markdown tables, and the figures in them."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 Row = dict[str, str]
 # What a program reported about one measurement.
 Record = dict[str, Any]
+FIGURES = re.compile(r"[-+\d., e%x]*")
 
 
 def table(title: str, note: str, rows: Iterable[Row]) -> str:
     """The first row's keys head the columns. A column of figures is aligned to the right."""
     body = list(rows)
-    rule = ["---:" if all(row[name][:1].isdigit() or not row[name] for row in body) else "---" for name in body[0]]
+    rule = ["---:" if all(FIGURES.fullmatch(row[name]) for row in body) else "---" for name in body[0]]
     lines = [f"| {' | '.join(cells)} |" for cells in (body[0], rule, *(row.values() for row in body))]
     return "\n".join([f"### {title}", "", note, "", *lines, ""])
 
