@@ -1,5 +1,5 @@
 # Table 7 and Figure 7 of the NesterovNODE paper. The second-order flows here give a valid bound: see docs/papers.md.
-# At full size a model has 145 million parameters.
+# At full size a model has 145 million parameters, and its tensors take 4.5 GiB already for a batch of 16.
 # A quick look: --set epochs=3 --set train_limit=500 --set test_limit=100 --set field.width=32
 #   --set task.latent=8 --set task.channels=4 --set task.rank=2
 name: nesterov-ffjord
@@ -21,7 +21,7 @@ report:
       - label: GHBNODE
         where: {model: ghbnode}
         published: {negative_elbo: 75.87, train_nfe_forward: 90.33, train_nfe_backward: 98.77}
-        no_verdict: &bound The published value is below the likelihood of far stronger models, so it is probably no bound. Ours is.
+        no_verdict: &bound The published value is better than far stronger models reach, so it is probably no bound. Ours is one.
       - label: GNesterovNODE, code form
         where: {model: gnesterov, model.form: code}
         published: {negative_elbo: 72.16, train_nfe_forward: 62.04, train_nfe_backward: 51.07}

@@ -32,7 +32,8 @@ pub(super) fn of_tar(bytes: &[u8]) -> io::Result<Members> {
     let mut members = Members::new();
     for entry in tar::Archive::new(bytes).entries()? {
         let entry = entry?;
-        add(&mut members, &entry.path()?.into_owned(), entry)?;
+        let path = entry.path()?.into_owned();
+        add(&mut members, &path, entry)?;
     }
     Ok(members)
 }

@@ -98,7 +98,7 @@ fn the_density_of_every_flow_integrates_to_one() {
             }
         }
         println!("{model}: {mass}");
-        assert!((mass - 1.0).abs() < 5e-3, "{model}: {mass}");
+        assert!((mass - 1.0).abs() < 1e-3, "{model}: {mass}");
     }
 }
 
