@@ -32,6 +32,11 @@ impl Convolution {
         self.window[0] * self.window[1]
     }
 
+    /// Whether it maps a vector to a vector.
+    pub(crate) fn is_dense(&self) -> bool {
+        (self.taps(), self.input.pixels(), self.output.pixels()) == (1, 1, 1)
+    }
+
     /// Input channels of the weights.
     pub(crate) fn depth(&self) -> usize {
         self.input.channels + usize::from(self.timed)

@@ -104,6 +104,13 @@ impl<S: Simd, T: Real> Wide<S, T> {
         Self::splat(simd, T::of(count as f64)) - Self::from_fn(simd, |lane| lane as f64)
     }
 
+    /// Zero in all lanes but one.
+    #[inline(always)]
+    pub(super) fn in_lane(simd: S, lane: usize, value: T) -> Self {
+        let distance = Self::first_lanes(simd, lane).abs();
+        distance.if_positive(Self::zero(simd), Self::splat(simd, value))
+    }
+
     #[inline(always)]
     fn from_fn(simd: S, lane: impl Fn(usize) -> f64) -> Self {
         let mut vector = Self::zero(simd);
@@ -132,6 +139,12 @@ impl<S: Simd, T: Real> Wide<S, T> {
     #[inline(always)]
     pub(super) fn lanes_mut(&mut self) -> &mut [T] {
         self.0[0].as_mut_slice()
+    }
+
+    /// Whether any lane is other than zero.
+    #[inline(always)]
+    pub(super) fn any(self) -> bool {
+        !self.0[0].simd_eq(T::default()).all_true()
     }
 
     #[inline(always)]

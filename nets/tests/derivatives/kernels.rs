@@ -55,6 +55,25 @@ fn dense_layers_agree_on_odd_widths_and_batches() {
 }
 
 #[test]
+fn a_dense_layer_agrees_on_an_input_of_few_nonzeros() {
+    let (input, mut layout) = (Shape::rows(21, 40), Layout::default());
+    let network =
+        Network::new("f", &[Layer::Time, Layer::Dense(35), TANH], input, &mut layout).unwrap();
+    assert_engines_agree("sparse input", |engine| {
+        let parameters = random(engine, 0, Shape::flat(layout.size()));
+        let (bound, mut gradient) = (network.bind(&parameters), parameters.zeros_like());
+        let x = engine.sparse(input, &[(3, 0.5), (43, -2.0), (44, 1.0), (839, 0.3)]);
+        let trace = bound.forward_at(&0.3.into(), &x);
+        let output = trace.output().clone();
+        vec![
+            bound.backward(trace, &random(engine, 2, output.shape()), &mut gradient),
+            output,
+            gradient,
+        ]
+    });
+}
+
+#[test]
 fn convolutions_agree_with_any_stride_and_padding() {
     for (kernel, stride, padding) in
         [(1, 1, 0), (3, 1, 0), (3, 1, 1), (4, 2, 1), (5, 2, 2), (2, 3, 0), (1, 2, 1)]

@@ -5,6 +5,7 @@ mod direct;
 mod finish;
 mod multiply;
 mod patch;
+mod sparse;
 mod stencil;
 mod thin;
 mod transform;
@@ -18,6 +19,7 @@ use odesweep_ode::Samplewise;
 
 use finish::{Finish, Offsets, Output};
 use multiply::Matrix;
+use sparse::Nonzeros;
 pub(crate) use stencil::Stencil;
 
 use super::threads::Tiles;
@@ -111,17 +113,22 @@ impl<T: Real> CpuFilter<T> {
         };
         assert_eq!(x.shape().with_batch(1), from, "the input of a convolution");
         let (shape, pixels, channels) = (to.with_batch(x.shape().batch), to.pixels(), to.channels);
-        if thin::suits(conv, shape.batch, cpu.lanes) {
-            let weights = self.thin[direction]
-                .get_or_init(|| thin::pack(cpu, channels, from.channels, self.weight(direction)));
+        let nonzeros = (direction == FORWARD).then(|| Nonzeros::find(cpu, conv, x)).flatten();
+        if nonzeros.is_some() || thin::suits(conv, shape.batch, cpu.lanes) {
+            let pack = || thin::pack(cpu, channels, from.channels, self.weight(direction));
+            let weights = &self.parameters.buffer().scalars()[conv.weight.clone()];
             return produce!(cpu, x.engine(), shape, |simd, vectors| {
                 let finish = finish.map(|values| Tiles::of(simd, values));
-                thin::convolve(
-                    cpu,
-                    weights,
-                    Tiles::of(simd, x),
-                    Output { simd, vectors, finish, first_tile: 0, pixels, channels },
-                );
+                let out = Output { simd, vectors, finish, first_tile: 0, pixels, channels };
+                match nonzeros {
+                    Some(nonzeros) => nonzeros.convolve(weights, conv.depth(), out),
+                    None => thin::convolve(
+                        cpu,
+                        self.thin[direction].get_or_init(pack),
+                        Tiles::of(simd, x),
+                        out,
+                    ),
+                }
             });
         }
 
@@ -204,8 +211,12 @@ impl<T: Real> Filter for CpuFilter<T> {
 
     fn add_weight_gradient(&self, x: &Tensor, cotangent: &Tensor, gradient: &mut Tensor) {
         let (cpu, conv, gradient) = (&self.cpu, &*self.conv, gradient.scalars_mut());
+        let nonzeros = Nonzeros::find(cpu, conv, x);
         dispatch!(cpu.level, simd => {
             let tiles = [x, cotangent].map(|tensor| Tiles::of(simd, tensor));
+            if let Some(nonzeros) = &nonzeros {
+                return nonzeros.add_weight_gradient(tiles[1], conv.depth(), &mut gradient[conv.weight.clone()]);
+            }
             match self.patch_side {
                 _ if thin::suits(conv, x.shape().batch, cpu.lanes) => {
                     thin::add_weight_gradient(simd, conv, tiles, gradient);

@@ -13,8 +13,7 @@ use crate::cpu::wide::{Real, Wide};
 use crate::cpu::{Buffer, Cpu};
 
 pub(super) fn suits(conv: &Convolution, batch: usize, lanes: usize) -> bool {
-    let is_dense = conv.taps() == 1 && conv.input.pixels() == 1 && conv.output.pixels() == 1;
-    is_dense && 2 * batch <= lanes && conv.input.channels.min(conv.output.channels) >= 32
+    conv.is_dense() && 2 * batch <= lanes && conv.input.channels.min(conv.output.channels) >= 32
 }
 
 /// The weights as `[tile of rows, column, lane]`.
