@@ -19,6 +19,10 @@ pub(crate) struct Hardware {
     #[arg(long, value_name = "N")]
     slots: Option<NonZeroUsize>,
 
+    /// Threads in each training on the CPU [default: 1; `run` shares out the cores of slots that it does not need]
+    #[arg(long, value_name = "N")]
+    pub(crate) threads: Option<NonZeroUsize>,
+
     /// What to train on
     #[arg(long, value_enum, default_value_t)]
     device: DeviceOption,
@@ -47,10 +51,18 @@ impl Hardware {
                 gpus().into_iter().map(|gpu| worker::Device { gpu: Some(gpu), slots }).collect(),
             )
         } else {
-            ("cpu", vec![worker::Device { gpu: None, slots: self.slots.unwrap_or_else(cores) }])
+            let fitting =
+                NonZeroUsize::new(cores().get() / self.threads.map_or(1, NonZeroUsize::get));
+            (
+                "cpu",
+                vec![worker::Device {
+                    gpu: None,
+                    slots: self.slots.or(fitting).unwrap_or(NonZeroUsize::MIN),
+                }],
+            )
         };
         let (numerics, usual) = (NUMERICS_VERSION.to_string(), Timing::default());
-        let config = worker::Config {
+        let mut config = worker::Config {
             access_file,
             cache: cache.join("blobs"),
             spool: cache.join("spool"),
@@ -67,8 +79,15 @@ impl Hardware {
                 ..usual
             },
         };
+        if let Some(threads) = self.threads {
+            give_threads(&mut config, threads.get());
+        }
         Ok((config, device))
     }
+}
+
+pub(crate) fn give_threads(worker: &mut worker::Config, threads: usize) {
+    worker.slot_arguments.push(format!("--threads={threads}").into());
 }
 
 pub(crate) fn own_program() -> anyhow::Result<PathBuf> {

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::exit::{Exit, bad_input};
 use crate::fetch::Fetcher;
-use crate::hardware::Hardware;
+use crate::hardware::{Hardware, give_threads};
 use crate::machine::Storage;
 use crate::progress::{self, work_done, work_queued};
 use crate::results::SweepResults;
@@ -44,6 +44,7 @@ impl Run {
         // With the coordinator's blobs as its cache, the worker has no dataset to copy.
         let (mut worker, device) =
             self.hardware.worker(folder.worker_access_file(), folder.path())?;
+        let cores = (self.hardware.threads.is_none() && !device.is_cuda()).then(|| worker.slots());
         if !device.is_cuda() && needs_cuda(&sweep) {
             return Err(bad_input(format!(
                 "the sweep sets `device: cuda` or `gpu: true`, and this run is on {device}"
@@ -54,8 +55,12 @@ impl Run {
                 || bad_input("the sweep's `resources.memory` is more than this machine has");
             limit_slots(&mut worker, NonZeroUsize::new(fitting as usize).ok_or_else(too_large)?);
         }
+        limit_slots(
+            &mut worker,
+            NonZeroUsize::new(sweep.plan().trainings as usize).unwrap_or(NonZeroUsize::MIN),
+        );
         self.fetcher.fetch_for(&sweep, &data)?;
-        run(source, config, worker, &device)?.conclude(Some(&folder))
+        run(source, config, worker, cores, &device)?.conclude(Some(&folder))
     }
 }
 
@@ -79,6 +84,7 @@ async fn run(
     source: Source,
     config: coordinator::Config,
     mut worker: worker::Config,
+    cores_to_share: Option<usize>,
     device: &Device,
 ) -> anyhow::Result<SweepResults> {
     let started = Instant::now();
@@ -96,6 +102,9 @@ async fn run(
         let pending = start.evaluations.unwrap_or_default().pending;
         if let Some(pending) = NonZeroUsize::new(pending as usize) {
             limit_slots(&mut worker, pending);
+            if let Some(threads) = cores_to_share.map(|cores| cores / worker.slots()) {
+                give_threads(&mut worker, threads);
+            }
             note(work_queued(&start));
             note(format_args!("{} on {device}", counted(worker.slots() as u64, "slot")));
             let following = async {

@@ -16,6 +16,10 @@ pub(crate) struct Slot {
     /// The numerics version that the worker has promised its coordinator
     #[arg(long)]
     numerics: u32,
+
+    /// Threads in each training
+    #[arg(long, default_value_t = 1)]
+    threads: usize,
 }
 
 impl Slot {
@@ -24,6 +28,11 @@ impl Slot {
             self.numerics == NUMERICS_VERSION,
             "odesweep was replaced by another version while its worker was running"
         );
+        // The CPU's kernels use the pool that their thread belongs to.
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(self.threads)
+            .use_current_thread()
+            .build_global()?;
         serve_slot(TaskTrainer(Trainer::new(self.device.select()?)))
     }
 }
