@@ -36,6 +36,12 @@ pub(crate) trait Primitives {
     fn add_row(&self, flat: &mut Tensor, start: usize, row: &Tensor);
     fn filter(&self, convolution: &Rc<Convolution>, parameters: &Tensor) -> Box<dyn Filter>;
 
+    /// The sum of each of these stretches of a flat tensor.
+    fn sum_ranges(&self, flat: &Tensor, ranges: &[Range<usize>]) -> Vec<f64> {
+        let values = self.download(flat);
+        ranges.iter().map(|range| values[range.clone()].iter().sum()).collect()
+    }
+
     fn group_norm(
         &self,
         norm: &GroupNorm,

@@ -212,6 +212,12 @@ impl<T: Real> Primitives for Cpu<T> {
         produce!(self, x.engine(), shape, |simd, out| rearrange::reduce(simd, x, shape, out))
     }
 
+    fn sum_ranges(&self, flat: &Tensor, ranges: &[Range<usize>]) -> Vec<f64> {
+        let sum =
+            |range| dispatch!(self.level, simd => rearrange::sum_range::<_, T>(simd, flat, range));
+        ranges.iter().map(sum).collect()
+    }
+
     fn spread(&self, x: &Tensor, shape: Shape) -> Tensor {
         produce!(self, x.engine(), shape, |simd, out| rearrange::spread(simd, x, shape, out))
     }

@@ -52,12 +52,15 @@ pub(super) fn reduce<S: Simd, T: Real>(simd: S, x: &Tensor, shape: Shape, out: &
     let runs = Runs::new(shape, x.shape());
     out.fill(Wide::zero(simd));
     for (index, panel) in x.vectors(simd).chunks(runs.panel_length()).enumerate() {
-        for (sum, run) in out[runs.of_panel(index)].iter_mut().zip(panel.chunks(runs.length)) {
-            let mut total = run[0];
-            for &value in &run[1..] {
-                total = total + value;
+        let sums = &mut out[runs.of_panel(index)];
+        if runs.length == 1 {
+            for (sum, &value) in sums.iter_mut().zip(panel) {
+                *sum = *sum + value;
             }
-            *sum = *sum + total;
+        } else {
+            for (sum, run) in sums.iter_mut().zip(panel.chunks(runs.length)) {
+                *sum = *sum + total(simd, run);
+            }
         }
     }
     if shape.batch < x.shape().batch {
@@ -65,6 +68,29 @@ pub(super) fn reduce<S: Simd, T: Real>(simd: S, x: &Tensor, shape: Shape, out: &
             *vector = Wide::splat(simd, vector.sum());
         }
     }
+}
+
+/// Four sums at once, since each addition waits for the one before.
+#[inline(always)]
+fn total<S: Simd, T: Real>(simd: S, values: &[Wide<S, T>]) -> Wide<S, T> {
+    let (mut sums, (groups, rest)) = ([Wide::zero(simd); 4], values.as_chunks::<4>());
+    for group in groups {
+        (Wide::join(&sums) + Wide::join(group)).store(&mut sums);
+    }
+    for &value in rest {
+        sums[0] = sums[0] + value;
+    }
+    (sums[0] + sums[1]) + (sums[2] + sums[3])
+}
+
+/// The sum of a stretch of a flat tensor.
+#[inline(always)]
+pub(super) fn sum_range<S: Simd, T: Real>(simd: S, flat: &Tensor, range: &Range<usize>) -> f64 {
+    let (lanes, scalars) = (Wide::<S, T>::LANES, flat.buffer().scalars::<T>());
+    let start = range.start.next_multiple_of(lanes).min(range.end);
+    let end = (range.end - range.end % lanes).max(start);
+    let edges: T = scalars[range.start..start].iter().chain(&scalars[end..range.end]).sum();
+    (edges + total::<S, T>(simd, &flat.vectors(simd)[start / lanes..end / lanes]).sum()).into()
 }
 
 #[inline(always)]

@@ -122,23 +122,15 @@ impl<'a> Damped<'a> {
 
         // The divergence depends on the state through the slope of σ₁.
         let by_divergence = by_outputs.divergence.as_ref();
-        let by_du = &match by_divergence {
-            Some(weight) => map!(outer as Activation, |by_du, du, alpha, weight| by_du
-                + weight * alpha * outer.bend(du)),
+        let by_du = match by_divergence {
+            Some(weight) => map!(outer as Activation, |by_du, du, alpha, weight| {
+                by_du + weight * alpha * outer.bend(du)
+            }),
             None => by_du.clone(),
         };
-        let [by_inner, by_u, by_v] = map!(outer as Activation, |du,
-                                                                by_du,
-                                                                by_dv,
-                                                                by_x,
-                                                                alpha,
-                                                                beta,
-                                                                kappa,
-                                                                mu,
-                                                                nu|
-         -> [_; 3] {
-            let by_inner = outer.times_slope(du, by_du);
-            [by_inner, alpha * by_inner + mu * by_dv + kappa * by_x, beta * by_inner + nu * by_dv]
+        let by_inner = outer.backward(du, by_du);
+        let [by_u, by_v] = map!(|by_inner, by_dv, by_x, alpha, beta, kappa, mu, nu| -> [_; 2] {
+            [alpha * by_inner + mu * by_dv + kappa * by_x, beta * by_inner + nu * by_dv]
         });
 
         let by_nu = || {
@@ -164,9 +156,7 @@ impl<'a> Damped<'a> {
             })
             .sum();
             if let Some(weight) = by_divergence {
-                *time += map!(outer as Activation, |du, alpha, weight| outer
-                    .times_slope(du, alpha * weight))
-                .sum();
+                *time += outer.backward(du, weight.scaled(alpha).spread(du.shape())).sum();
             }
         }
         [by_u, by_v]

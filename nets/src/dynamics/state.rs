@@ -215,11 +215,9 @@ impl Vector for Gradient {
     }
 
     fn norm(&self, start: &Self, end: &Self, tolerance: Tolerance, _: ErrorNorm) -> Samplewise {
-        let squares = squared_ratios(&self.values, &start.values, &end.values, tolerance).to_vec();
-        let shared = self
-            .members
-            .iter()
-            .map(|member| squares[member.clone()].iter().sum::<f64>() / member.len() as f64);
+        let squares = squared_ratios(&self.values, &start.values, &end.values, tolerance);
+        let sums = squares.engine().primitives().sum_ranges(&squares, &self.members);
+        let shared = sums.iter().zip(&*self.members).map(|(sum, member)| sum / member.len() as f64);
         let own = self.per_sample.iter().enumerate().map(|(i, error)| {
             let squares =
                 squared_ratios(error, &start.per_sample[i], &end.per_sample[i], tolerance);
