@@ -18,7 +18,7 @@ pub(crate) struct Checkpoint {
 }
 
 impl Store {
-    /// Finds the furthest state that a training can go on from, be it its own or that of one with
+    /// Finds the furthest state that a leased training can go on from, be it its own or that of one with
     /// fewer epochs, and makes its curve end there. Also says whether that state is its last.
     pub(super) fn prepare_to_resume(
         &self,
@@ -26,9 +26,8 @@ impl Store {
     ) -> Result<(Option<v1::Checkpoint>, bool)> {
         let candidates: Vec<(Key, Digest, u32, bool)> = self.all(
             "SELECT k.training, digest, k.epochs, is_final
-             FROM trainings t JOIN cells c USING (revision, cell)
-             JOIN checkpoints k ON (k.lineage, k.seed) = (c.lineage, t.seed)
-             WHERE t.key = ?1 AND goal <= c.epochs ORDER BY k.epochs DESC, goal DESC",
+             FROM leases l JOIN checkpoints k USING (lineage)
+             WHERE l.training = ?1 AND k.goal <= l.goal ORDER BY k.epochs DESC, k.goal DESC",
             [training],
             |row| Ok((row.get(0)?, row.parsed("digest")?, row.get(2)?, row.get(3)?)),
         )?;
@@ -64,9 +63,8 @@ impl Store {
     fn replace_checkpoint(&self, training: Key, digest: Digest, epochs: u32) -> Result<()> {
         self.drop_checkpoint(training)?;
         self.execute(
-            "INSERT INTO checkpoints (training, digest, epochs, lineage, seed, goal)
-             SELECT key, ?2, ?3, lineage, seed, epochs
-             FROM trainings JOIN cells USING (revision, cell) WHERE key = ?1",
+            "INSERT INTO checkpoints (training, digest, epochs, lineage, goal)
+             SELECT ?1, ?2, ?3, lineage, goal FROM leases WHERE training = ?1",
             params![training, Text(digest), epochs],
         )
         .map(drop)

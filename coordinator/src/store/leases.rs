@@ -1,11 +1,13 @@
 //! The scheduler's durable half: who holds which job, and what its faults have cost it.
 
+use std::mem;
+
 use odesweep_proto::v1::{self, AcquireResponse, Trial};
 use odesweep_sweeps::{Training, TrainingId};
 use rusqlite::types::FromSql;
 use rusqlite::{Row, params};
 
-use super::columns::{Columns, Json};
+use super::columns::{Columns, Json, Text};
 use super::{Key, Result, Store};
 use crate::scheduler::{Capacity, Grant, History, Job, Lease, Worker};
 
@@ -32,9 +34,16 @@ impl Store {
     pub(crate) fn grant(&self, grant: &Grant) -> Result<AcquireResponse> {
         let Grant { lease, worker: Worker { name, capacity }, is_exclusive } = grant;
         let key = self.key_of(lease.training)?;
+        let (mut training, data_digest, numerics_version) = self.definition(key)?;
+        let training_json = Json(&training).text();
+        // No schedule looks at the number of epochs, so a longer training passes through the end
+        // of a shorter one.
+        let goal = mem::take(&mut training.settings.epochs);
+        let lineage = Text(training.id(data_digest.as_deref(), numerics_version));
+        let (has_gpu, memory_mib) = (capacity.has_gpu, capacity.memory_mib.cast_signed());
         self.execute(
-            "INSERT INTO leases VALUES (?1, ?2, ?3, ?4, ?5, 0)",
-            params![key, name, capacity.has_gpu, capacity.memory_mib.cast_signed(), is_exclusive],
+            "INSERT INTO leases VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 0)",
+            params![key, name, has_gpu, memory_mib, is_exclusive, lineage, goal],
         )?;
         self.execute(
             "INSERT INTO attempts (training, number, worker) VALUES (?1, ?2, ?3)",
@@ -50,24 +59,29 @@ impl Store {
              WHERE training = ?1 AND status = 'pending'",
             params![key, lease.attempt],
         )?;
-        let (training, data_digest) = self.one(
-            "SELECT seed, settings, data FROM trainings JOIN cells USING (revision, cell)
-             WHERE key = ?1",
-            [key],
-            |row| {
-                let (seed, settings) = (row.unsigned("seed")?, row.json("settings")?);
-                Ok((Training { seed, settings }, row.get("data")?))
-            },
-        )?;
         let evaluations_json = self.leased_evaluations(key, lease.attempt, "definition")?;
         Ok(AcquireResponse {
             lease: Some((*lease).into()),
-            trial: Some(Trial { training_json: Json(training).text(), evaluations_json }),
+            trial: Some(Trial { training_json, evaluations_json }),
             data_digest,
             checkpoint,
             is_trained,
             is_exclusive: *is_exclusive,
         })
+    }
+
+    /// A training, its data's digest and its numerics version.
+    fn definition(&self, training: Key) -> Result<(Training, Option<String>, u32)> {
+        self.one(
+            "SELECT seed, settings, c.data, numerics_version
+             FROM trainings t JOIN cells c USING (revision, cell)
+             JOIN revisions r ON r.key = t.revision WHERE t.key = ?1",
+            [training],
+            |row| {
+                let (seed, settings) = (row.unsigned("seed")?, row.json("settings")?);
+                Ok((Training { seed, settings }, row.get("data")?, row.get("numerics_version")?))
+            },
+        )
     }
 
     /// One column of the evaluations under a lease, always in the same order.

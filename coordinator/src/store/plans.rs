@@ -19,8 +19,6 @@ pub(crate) struct Placement {
 
 /// A cell as the store holds it. It is serialised here, away from the engine's thread.
 struct Cell {
-    lineage: TrainingId,
-    epochs: u32,
     needs_cuda: bool,
     data: Option<String>,
     labels: String,
@@ -46,27 +44,22 @@ impl Submission {
                     .iter()
                     .map(|e| e.evaluation.id(training))
                     .collect(),
-                description: (position < cells).then(|| self.describe(planned, data).into()),
+                description: (position < cells).then(|| Cell::new(&planned, data).into()),
             }
         })
     }
+}
 
-    fn describe(&self, planned: PlannedTraining, data: Option<&str>) -> Cell {
-        let PlannedTraining { mut training, labels, evaluations } = planned;
-        let settings = Json(&training.settings).text();
-        // No schedule looks at the number of epochs, so a longer training passes through the end
-        // of a shorter one.
-        let epochs = std::mem::take(&mut training.settings.epochs);
-        training.seed = 0;
+impl Cell {
+    fn new(planned: &PlannedTraining, data: Option<&str>) -> Self {
+        let PlannedTraining { training, labels, evaluations } = planned;
         let conditions =
             evaluations.iter().map(|e| [Json(&e.labels).text(), Json(&e.evaluation).text()]);
-        Cell {
-            lineage: training.id(data, self.numerics_version),
-            epochs,
+        Self {
             needs_cuda: training.settings.device == Some(DeviceKind::Cuda),
             data: data.map(str::to_owned),
-            labels: Json(&labels).text(),
-            settings,
+            labels: Json(labels).text(),
+            settings: Json(&training.settings).text(),
             conditions: conditions.collect(),
         }
     }
@@ -115,10 +108,10 @@ impl Store {
     }
 
     fn insert_cell(&self, revision: Key, cell: u32, description: &Cell) -> Result<()> {
-        let Cell { lineage, epochs, needs_cuda, data, labels, settings, conditions } = description;
+        let Cell { needs_cuda, data, labels, settings, conditions } = description;
         self.execute(
-            "INSERT INTO cells VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
-            params![revision, cell, Text(lineage), epochs, needs_cuda, data, labels, settings],
+            "INSERT INTO cells VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+            params![revision, cell, needs_cuda, data, labels, settings],
         )?;
         for ([labels, definition], ordinal) in conditions.iter().zip(0_u32..) {
             self.execute(

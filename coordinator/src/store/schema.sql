@@ -33,9 +33,6 @@ CREATE TABLE revisions (
 CREATE TABLE cells (
     revision   INTEGER NOT NULL,
     cell       INTEGER NOT NULL,
-    -- The same for all cells that differ only in `epochs`.
-    lineage    TEXT NOT NULL,
-    epochs     INTEGER NOT NULL,
     needs_cuda INTEGER NOT NULL,
     data       TEXT,
     labels     TEXT NOT NULL,
@@ -126,14 +123,13 @@ CREATE TABLE checkpoints (
     -- How much of the curve lies before it.
     epochs   INTEGER NOT NULL,
     is_final INTEGER NOT NULL DEFAULT 0,
-    -- The training's, for finding what a longer one can go on from.
+    -- From the lease, for finding what a longer training can go on from.
     lineage  TEXT NOT NULL,
-    seed     INTEGER NOT NULL,
     goal     INTEGER NOT NULL
 ) STRICT;
 
 CREATE INDEX checkpoints_by_digest ON checkpoints (digest);
-CREATE INDEX checkpoints_by_lineage ON checkpoints (lineage, seed);
+CREATE INDEX checkpoints_by_lineage ON checkpoints (lineage);
 
 CREATE TABLE leases (
     training     INTEGER PRIMARY KEY REFERENCES trainings,
@@ -141,6 +137,9 @@ CREATE TABLE leases (
     has_gpu      INTEGER NOT NULL,
     memory_mib   INTEGER NOT NULL,
     is_exclusive INTEGER NOT NULL,
+    -- The same for all trainings that differ only in `epochs`, and this one's `epochs`.
+    lineage      TEXT NOT NULL,
+    goal         INTEGER NOT NULL,
     -- Of the newest checkpoint that came under it.
     serial       INTEGER NOT NULL DEFAULT 0
 ) STRICT;
