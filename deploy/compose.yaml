@@ -21,6 +21,7 @@ services:
     depends_on: [coordinator]
     command: worker --access /volume/state/worker-access.json --cache /cache
     volumes:
+      # This shows the worker all of the state. On another host, give it only worker-access.json.
       - state:/volume:ro
       - cache:/cache
     stop_grace_period: 45s

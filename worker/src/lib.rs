@@ -1,6 +1,9 @@
 //! The odesweep worker. It dials a coordinator, pulls leases, and runs each in a slot: a long-lived
 //! child process, so that a crash costs one attempt and a device is set up only once.
 //!
+//! A `station` keeps the slots of one device busy. Each `attempt` feeds the heartbeat through
+//! `leases`, and ends as a parcel that the `courier` delivers, by way of the `spool` if need be.
+//!
 //! The parent process calls [`run`], and each child calls [`serve_slot`] with a [`Trainer`].
 
 mod attempt;

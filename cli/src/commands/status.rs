@@ -8,7 +8,7 @@ use odesweep_analysis::printable;
 use odesweep_proto::v1::{Device, ListSweepsResponse, Progress, Tally, Worker};
 use serde_json::{Map, Value, json};
 
-use crate::exit::bad_input;
+use crate::exit::{Unreachable, bad_input};
 use crate::progress::{standing, time_left};
 use crate::reader::Origin;
 use crate::terminal::{counted, note, output, short};
@@ -42,7 +42,14 @@ impl Status {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
         let mut shown = None;
         loop {
-            let overview = self.overview()?;
+            let overview = match self.overview() {
+                // A coordinator that has answered once is probably restarting.
+                Err(error) if shown.is_some() && error.is::<Unreachable>() => {
+                    thread::sleep(WATCH_INTERVAL);
+                    continue;
+                }
+                overview => overview?,
+            };
             if shown.as_ref() != Some(&overview) {
                 output(|output| Ok(self.show(&overview, output)?))?;
             }

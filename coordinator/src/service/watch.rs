@@ -5,13 +5,16 @@ use std::time::Duration;
 use futures::{Stream, stream};
 use odesweep_proto::v1::WatchResponse;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 use tonic::Status;
 
 use crate::engine::{Engine, stopping};
 use crate::store::RevisionKey;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(25);
+
+/// Why a sweep waits can change with no commit, as when a worker leaves.
+const LONGEST_INTERVAL: Duration = Duration::from_secs(5);
 
 /// The revision's progress now, and as it changes until it is finished.
 pub(super) fn updates(
@@ -38,7 +41,10 @@ impl Watcher {
     /// The next update, and the watcher again unless the revision is finished.
     async fn next(mut self) -> Result<(WatchResponse, Option<Self>), Status> {
         sleep_until(self.due).await;
-        self.commits.changed().await.map_err(stopping)?;
+        timeout(LONGEST_INTERVAL, self.commits.changed())
+            .await
+            .unwrap_or(Ok(()))
+            .map_err(stopping)?;
         let revision = self.revision;
         let counting = self.engine.call(move |core| {
             let start = Instant::now();

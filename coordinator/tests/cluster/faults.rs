@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use odesweep_coordinator::Backlog;
-use odesweep_proto::v1::{FinishRequest, LeaseProgress, Outcome, RetryRequest, Verdict};
+use odesweep_proto::v1::{
+    FinishRequest, LeaseProgress, ListSweepsRequest, Outcome, RetryRequest, Verdict,
+};
 use odesweep_sweeps::Status;
 use odesweep_worker::WorkerError;
 use rustix::process::{Pid, test_kill_process};
@@ -56,6 +58,24 @@ async fn trial_that_kills_its_slot_three_times_fails_with_its_log() {
     assert_eq!(cluster.run(&sweep_of(&[ALWAYS_CRASHES])).await[0].status, Status::Failed);
     let logs: Vec<_> = cluster.attempts().await.into_iter().map(|attempt| attempt.log).collect();
     assert_eq!(logs, ["last words\n"; 3]);
+}
+
+#[tokio::test]
+async fn worker_on_which_everything_breaks_is_set_aside_with_the_reason() {
+    let cluster = Cluster::new();
+    let _coordinator = cluster.start_coordinator();
+    let grid = "grid: {epochs: [1, 2, 3, 4, 5, 6, 7, 8]}";
+    cluster.submit(&(sweep_of(&[FAILS_UNTIL_RELEASED]) + grid)).await.unwrap();
+    let _stand_in = cluster.client().work().acquire(idle_slot()).await.unwrap();
+
+    let _broken = cluster.start_worker();
+    until(async || {
+        let listed = cluster.client().sweeps().list_sweeps(ListSweepsRequest {}).await.unwrap();
+        listed.get_ref().workers.iter().any(|worker| worker.set_aside() == "the device is on fire")
+    })
+    .await;
+    assert_eq!(cluster.script.trainings().len(), 5);
+    assert_eq!(cluster.sweeps().await[0].trainings.unwrap().failed, 0);
 }
 
 #[tokio::test]
