@@ -3,7 +3,7 @@ name: check
 task: point_cloud
 train:
   epochs: 2000
-  solver: {name: rk4, step: 0.05}
+  solver: {name: rk4, step: 0.0125}
   learning_rate: 1e-3
 grid:
   model: [node, ghbnode]

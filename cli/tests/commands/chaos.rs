@@ -19,7 +19,7 @@ const WORKER: &str =
 const SWEEP: &str = "\
 name: long
 task: point_cloud
-train: {epochs: 600, solver: {name: rk4, step: 0.05}, learning_rate: 1e-3}
+train: {epochs: 600, solver: {name: rk4, step: 0.0125}, learning_rate: 1e-3}
 grid:
   model: [node, ghbnode]
 evaluate:
