@@ -114,11 +114,11 @@ impl Engine {
         }
     }
 
-    /// The most memory that its tensors have taken so far, in bytes. burn does not say.
-    pub fn peak_bytes(&self) -> Option<usize> {
+    /// The most memory that its tensors have taken at once since this was last called. `None` on burn.
+    pub fn take_peak_bytes(&self) -> Option<usize> {
         match &*self.0 {
-            Backend::Float32(cpu) => Some(cpu.peak_bytes()),
-            Backend::Float64(cpu) => Some(cpu.peak_bytes()),
+            Backend::Float32(cpu) => Some(cpu.take_peak_bytes()),
+            Backend::Float64(cpu) => Some(cpu.take_peak_bytes()),
             Backend::Burn(_) => None,
         }
     }

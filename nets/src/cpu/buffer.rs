@@ -22,18 +22,15 @@ struct Line([u8; 64]);
 pub(super) struct Pool {
     /// By size class.
     free: RefCell<Vec<Vec<Box<[Line]>>>>,
-    allocated: Cell<usize>,
+    /// The bytes of the buffers in use, and the most that they have been.
+    live: Cell<usize>,
+    peak: Cell<usize>,
 }
 
 impl Pool {
-    /// The bytes that it has taken from the allocator. It returns none, so this is also its peak.
-    pub(super) fn allocated(&self) -> usize {
-        self.allocated.get()
-    }
-
-    fn allocate(&self, lines: usize) -> Box<[Line]> {
-        self.allocated.update(|bytes| bytes + lines * size_of::<Line>());
-        bytemuck::zeroed_slice_box(lines)
+    /// The most bytes in use at once since this was last called.
+    pub(super) fn take_peak(&self) -> usize {
+        self.peak.replace(self.live.get())
     }
 }
 
@@ -57,7 +54,9 @@ impl Buffer {
     pub(super) fn new(pool: &Rc<Pool>, bytes: usize) -> Self {
         let (class, size) = size_class(bytes.div_ceil(size_of::<Line>()) + SLACK);
         let reused = pool.free.borrow_mut().get_mut(class).and_then(Vec::pop);
-        let lines = reused.unwrap_or_else(|| pool.allocate(size));
+        let lines = reused.unwrap_or_else(|| bytemuck::zeroed_slice_box(size));
+        pool.live.update(|live| live + bytes);
+        pool.peak.update(|peak| peak.max(pool.live.get()));
         Self { lines, bytes, class, pool: pool.clone() }
     }
 
@@ -97,6 +96,7 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        self.pool.live.update(|live| live - self.bytes);
         let (class, mut classes) = (self.class, self.pool.free.borrow_mut());
         if classes.len() <= class {
             classes.resize_with(class + 1, Vec::new);

@@ -89,8 +89,8 @@ impl<T: Real> Cpu<T> {
         }
     }
 
-    pub(crate) fn peak_bytes(&self) -> usize {
-        self.pool.allocated()
+    pub(crate) fn take_peak_bytes(&self) -> usize {
+        self.pool.take_peak()
     }
 
     fn tiles(&self, shape: Shape) -> usize {

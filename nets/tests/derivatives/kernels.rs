@@ -122,7 +122,7 @@ fn regrouping_agrees() {
 fn peak_memory_counts_tensors_that_live_together() {
     let (engine, megabyte) = (Engine::cpu(DType::Float32), Shape::flat(1 << 18));
     (0..10).for_each(|_| drop([engine.zeros(megabyte), engine.zeros(megabyte)]));
-    assert_eq!(engine.peak_bytes().map(|bytes| bytes >> 20), Some(2));
+    assert_eq!(engine.take_peak_bytes().map(|bytes| bytes >> 20), Some(2));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use odesweep_sweeps::Status;
 
 use super::{report, report_with};
-use crate::fixtures::{Data, MODELS, planned, shrunk};
+use crate::fixtures::{Data, MODELS, narrow, planned, shrunk};
 use crate::{Device, Next, Trainer};
 
 const CLOUD: &str = "epochs: 4, tolerance: 1e-4";
@@ -183,7 +183,7 @@ fn every_model_takes_a_step_on_every_task() {
     let (data, mut trainer) = (Data::new(), Trainer::new(Device::Cpu(None)));
     for task in crate::tasks::names() {
         let mut path = None;
-        for model in MODELS {
+        for model in MODELS.map(narrow) {
             let train = format!(
                 "model: {model}, epochs: 1, train_limit: 2, test_limit: 2, field.width: 4, tolerance: 1e-2, gradient: adjoint"
             );
@@ -202,4 +202,17 @@ fn every_model_takes_a_step_on_every_task() {
             assert_eq!(outcomes.unwrap()[0].status, Status::Succeeded, "{task}, {model}");
         }
     }
+}
+
+#[test]
+fn peak_memory_is_that_of_the_largest_update() {
+    let peak = |train| {
+        let train = format!("epochs: 2, solver: rk4, batch_size: 48, {train}");
+        let training = planned("point_cloud", &train, "as_trained").training;
+        let trained =
+            Trainer::new(Device::Cpu(None)).train(&training, None, None, &mut |_| Next::Continue);
+        trained.unwrap().outcome.metrics["peak_memory_gib"]
+    };
+    assert_eq!(peak("train_limit: 96"), peak("train_limit: 120, evaluate_every: 1"));
+    assert!(peak("train_limit: 96") > 2.0 * peak("train_limit: 8"));
 }

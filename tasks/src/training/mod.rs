@@ -113,6 +113,8 @@ impl Loop<'_> {
     fn step(&mut self, batch: &Batch, solver: &Solver, rate: f64) -> Result<(), Stop> {
         let (settings, start) = (&self.training.settings, Instant::now());
         let Snapshot { parameters, moments, ledger } = self.now;
+        // An evaluation since the last update must not count toward this one's peak.
+        parameters.field.engine().take_peak_bytes();
         let mut pass = Pass::training(solver, batch, settings.gradient, self.regularizers);
         let (scores, gradient) = self.task.run(parameters, batch, &mut pass)?;
         let mut gradient = gradient.expect("a pass that trains gives a gradient");
@@ -149,7 +151,7 @@ impl Loop<'_> {
             nfe: [tally.nfe_forward as f64, tally.nfe_backward as f64],
             seconds: [turned - start, turned.elapsed()].map(|time| time.as_secs_f64()),
             reconstruction_error: tally.reconstruction_error,
-            peak_bytes: parameters.field.engine().peak_bytes().unwrap_or(0) as f64,
+            peak_bytes: parameters.field.engine().take_peak_bytes().unwrap_or(0) as f64,
         });
         Ok(())
     }
