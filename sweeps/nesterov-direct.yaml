@@ -37,17 +37,21 @@ report:
     rows:
       - label: NesterovNODE, code form
         where: {model: nesterov, model.form: code, task: walker2d}
-        published: {train_loss: 0.956, loss: 1.029}
+        published: {train_loss: 0.956, loss: 1.029, train_nfe_forward: 1668, train_nfe_backward: 1667}
+        no_verdict: &last The published NFE is the last epoch's, and ours is the mean over all.
       - label: NesterovNODE, paper form
         where: {model: nesterov, model.form: paper, task: walker2d}
       - label: NesterovNODE, direct form
         where: {model: nesterov, model.form: direct, task: walker2d}
-        published: {train_loss: 0.955, loss: 1.022}
+        published: {train_loss: 0.955, loss: 1.022, train_nfe_forward: 1664, train_nfe_backward: 2048}
+        no_verdict: *last
       - label: GNesterovNODE, code form
         where: {model: gnesterov, model.form: code, task: walker2d}
-        published: {train_loss: 0.94, loss: 1.002}
+        published: {train_loss: 0.94, loss: 1.002, train_nfe_forward: 1281, train_nfe_backward: 1317}
+        no_verdict: *last
       - label: GNesterovNODE, paper form
         where: {model: gnesterov, model.form: paper, task: walker2d}
       - label: GNesterovNODE, direct form
         where: {model: gnesterov, model.form: direct, task: walker2d}
-        published: {train_loss: 0.972, loss: 1.037}
+        published: {train_loss: 0.972, loss: 1.037, train_nfe_forward: 1664, train_nfe_backward: 2039}
+        no_verdict: *last

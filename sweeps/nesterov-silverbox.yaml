@@ -48,5 +48,6 @@ report:
         no_verdict: *ramp
       - label: NesterovNODE, paper form
         where: {model: nesterov, model.form: paper}
+        no_verdict: With no σ its field reads k(t) times the state, and k grows to 1e11 here, so no solve is expected to finish.
       - label: GNesterovNODE, paper form
         where: {model: gnesterov, model.form: paper}

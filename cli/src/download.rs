@@ -1,4 +1,4 @@
-//! Downloading one file, so that an interruption loses nothing and a damaged file never takes its name.
+//! Downloading one file, so that an interruption loses nothing and one with a wrong checksum never takes its name.
 
 use std::fs::{self, File};
 use std::io::Write;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use odesweep_sweeps::Sweep;
 use odesweep_tasks::{Dataset, Source};
 
@@ -47,13 +47,23 @@ impl Fetcher {
             (None, Source::Address(address)) if !self.offline => address.to_owned(),
             _ => return dataset.check(root, None).map(drop).map_err(bad_input),
         };
-        for file in dataset.absent(root) {
+        let absent = dataset.absent(root);
+        for file in &absent {
             let (address, destination) = (format!("{base}{}", file.name), folder.join(file.name));
             fs::create_dir_all(&folder)
                 .with_context(|| format!("cannot make {}", folder.display()))?;
             note(format_args!("Fetching {address}"));
             download(&address, &destination, file.checksum)
                 .with_context(|| format!("cannot fetch {address} as {}", destination.display()))?;
+        }
+        // Without a checksum, only decoding shows that a server sent an error page, which would block the next try.
+        if let Err(error) = dataset.check(root, None)
+            && absent
+                .iter()
+                .any(|file| file.checksum.is_none() && folder.join(file.name) == error.path)
+        {
+            fs::remove_file(&error.path)?;
+            bail!("what arrived as {} was discarded: {}", error.path.display(), error.problem);
         }
         Ok(())
     }

@@ -69,7 +69,9 @@ impl Parts {
         settings: &Settings,
     ) -> Result<Self, TaskError> {
         if samples[Part::Train as usize].is_empty() || samples[Part::Test as usize].is_empty() {
-            return Err(TaskError::TooLittleData("the training set or the test set is empty"));
+            return Err(TaskError::TooLittleData(
+                "the training set or the test set is empty; a shorter `task.window` may fill it",
+            ));
         }
         if settings.split().validation == 0.0 {
             samples[Part::Validation as usize].clear();

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use odesweep_nets::{Dynamics, Engine, Shape, State, Tensor};
+use odesweep_nets::{Dynamics, Engine, Motion, Shape, State, Tensor};
 use odesweep_ode::{AdjointNorm, SolveError, Solver, Tape};
 use odesweep_sweeps::Gradient;
 use rand::RngExt;
@@ -43,6 +43,8 @@ pub(crate) struct Solved<'f> {
     /// The model's state at each time.
     pub(crate) states: Vec<State>,
     field: &'f Dynamics<'f>,
+    /// Whose maps the states went through.
+    motion: &'f Motion,
     times: Vec<f64>,
     way_back: Option<WayBack<'f>>,
 }
@@ -99,7 +101,18 @@ impl<'a> Pass<'a> {
         initial: State,
         times: &[f64],
     ) -> Result<Solved<'f>, SolveError> {
-        let (times, motion) = (self.steered(times), field.motion());
+        self.solve_with(field, field.motion(), initial, times)
+    }
+
+    /// [`Pass::solve`], through the maps of another `motion`.
+    pub(crate) fn solve_with<'f>(
+        &mut self,
+        field: &'f Dynamics<'f>,
+        motion: &'f Motion,
+        initial: State,
+        times: &[f64],
+    ) -> Result<Solved<'f>, SolveError> {
+        let times = self.steered(times);
         let mut initial = motion.input_map().apply(initial);
         if self.regularizers.integrates() {
             initial.penalty =
@@ -138,6 +151,7 @@ impl<'a> Pass<'a> {
         Ok(Solved {
             states: solution.states.into_iter().zip(&times).map(output).collect(),
             field,
+            motion,
             times,
             way_back,
         })
@@ -162,8 +176,8 @@ impl<'a> Pass<'a> {
         cotangents: Vec<State>,
         gradient: &mut Parameters,
     ) -> Result<(State, Vec<Tensor>), SolveError> {
-        let Solved { states, field, times, way_back } = solved;
-        let (zero, motion) = (states[0].zeros_like(), field.motion());
+        let Solved { states, field, motion, times, way_back } = solved;
+        let zero = states[0].zeros_like();
         let by_integral = zero
             .penalty
             .as_ref()

@@ -64,8 +64,7 @@ impl Data {
             }
             Action::Verify { mut datasets } => {
                 if datasets.is_empty() {
-                    datasets
-                        .extend(DATASETS.iter().filter(|dataset| root.join(dataset.name).exists()));
+                    datasets.extend(DATASETS.iter().filter(|dataset| has_files(dataset, root)));
                 }
                 ensure!(
                     !datasets.is_empty(),
@@ -77,16 +76,22 @@ impl Data {
     }
 }
 
+/// Whether its folder holds anything but unfinished downloads.
+fn has_files(dataset: &Dataset, root: &Path) -> bool {
+    let mut entries = root.join(dataset.name).read_dir().into_iter().flatten().flatten();
+    entries.any(|entry| entry.path().extension().is_none_or(|extension| extension != "part"))
+}
+
 fn list(root: &Path) -> anyhow::Result<()> {
     note(format_args!("The data folder is {}", root.display()));
     output(|output| {
         for &dataset in DATASETS {
             let state = match dataset.check(root, None) {
                 Ok(caveats) if caveats.is_empty() => "whole",
-                Ok(_) if root.join(dataset.name).exists() => "subset",
+                Ok(_) if has_files(dataset, root) => "subset",
                 Ok(_) => "stand-in",
                 Err(error) if !error.is_missing => "damaged",
-                Err(_) if root.join(dataset.name).exists() => "partial",
+                Err(_) if has_files(dataset, root) => "partial",
                 Err(_) => "absent",
             };
             let (Source::Address(source) | Source::Instructions(source)) = dataset.source;

@@ -77,6 +77,8 @@ pub(crate) fn resolve(point: &Value, registry: &Registry) -> Checked<Settings> {
     };
     regularizers::check(point, &settings, registry)?;
     check_steps(point, &settings, registry)?;
+    (registry.task(&settings.task.name).task.check)(&settings)
+        .map_err(|message| Problem::Impossible(message.to_owned()).at(point["task"].origin))?;
     Ok(settings)
 }
 

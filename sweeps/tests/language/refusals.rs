@@ -150,3 +150,9 @@ fn work_that_could_never_finish_is_refused() {
     );
     assert_refused(&cloud("train: {batch_size: 1e9}"), "1e9", "from 1 up to");
 }
+
+#[test]
+fn task_refuses_settings_that_it_could_not_honour() {
+    let text = "name: test\ntask: walker2d\ntrain: {model: anode, field.width: 16}";
+    assert_refused(text, "walker2d", "must be more than `model.augment`");
+}

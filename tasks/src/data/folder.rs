@@ -42,7 +42,9 @@ impl Folder {
             }
         };
         let command = match source {
-            Source::Address(_) => format!(" (`odesweep data fetch {name}` gets what is missing)"),
+            Source::Address(_) => {
+                format!(" (`odesweep data fetch {name}` gets it once no file is in its place)")
+            }
             Source::Instructions(_) => String::new(),
         };
         let remedy = format!(
@@ -79,9 +81,11 @@ impl Folder {
         })
     }
 
-    /// A text file's contents.
+    /// A text file's contents, without a byte-order mark.
     pub(super) fn read_text(&self, file: &str) -> Result<String, DataError> {
-        String::from_utf8(self.read(file)?).map_err(|_| self.error(file, "the file is not text"))
+        let text = String::from_utf8(self.read(file)?)
+            .map_err(|_| self.error(file, "the file is not text"))?;
+        Ok(text.trim_start_matches('\u{feff}').to_owned())
     }
 
     /// Every member of an archive, or of the folder of its name.

@@ -1,5 +1,7 @@
 //! Localization Data for Person Activity (Luštrek, Kaluža, Piltaver, Krivec and Vidulin): four tags worn on the body.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 
 use super::{Arrays, DataError, Dataset, Folder, PublishedFile, Source, note_subset};
@@ -17,6 +19,8 @@ const FILE: &str = "ConfLongDemo_JSI.txt";
 const ROWS: usize = 164_860;
 /// Times are rounded to 10 ms, and a tick is 100 ns.
 const TICKS_IN_A_SLOT: f64 = 1e5;
+/// Tags may report a little out of order, but not by this much.
+const TICKS_IN_A_SECOND: u64 = 10_000_000;
 
 /// The left ankle, the right ankle, the chest and the belt.
 pub(crate) const TAGS: [&str; 4] =
@@ -57,6 +61,7 @@ fn decode(folder: &Folder) -> Result<Arrays, DataError> {
         .zip(text.trim_end().split('\n'))
         .map(|(line, text)| row(text).ok_or_else(|| unreadable(line)));
     let rows: Vec<_> = rows.try_collect()?;
+    check_order(&rows).map_err(|problem| folder.error(FILE, problem))?;
 
     let (mut starts, mut slots, mut inputs, mut labels) =
         (vec![0], Vec::new(), Vec::new(), Vec::new());
@@ -77,6 +82,22 @@ fn decode(folder: &Folder) -> Result<Arrays, DataError> {
     arrays.insert("labels", &[labels.len()], &labels);
     note_subset(&mut arrays, rows.len(), ROWS);
     Ok(arrays)
+}
+
+/// Each recording must be one run of rows in order of time, as it is published.
+fn check_order(rows: &[Row]) -> Result<(), String> {
+    let mut finished = HashSet::new();
+    for (line, (before, row)) in (2..).zip(rows.iter().tuple_windows()) {
+        if row.recording != before.recording {
+            finished.insert(before.recording);
+            if finished.contains(row.recording) {
+                return Err(format!("line {line} returns to a recording that has ended"));
+            }
+        } else if before.ticks.saturating_sub(row.ticks) > TICKS_IN_A_SECOND {
+            return Err(format!("line {line} goes back in time"));
+        }
+    }
+    Ok(())
 }
 
 fn row(text: &str) -> Option<Row<'_>> {

@@ -19,7 +19,9 @@ const SAMPLES: usize = 131_072;
 /// `voltages` is `[sample, input and output]`, in volts.
 fn decode(folder: &Folder) -> Result<Arrays, DataError> {
     let mut voltages = Vec::new();
-    for (line, text) in (1..).zip(folder.read_text(FILE)?.trim_end().lines()).skip(1) {
+    let text = folder.read_text(FILE)?;
+    let is_header = |&(line, text): &(u32, &str)| line == 1 && text.contains("V1");
+    for (line, text) in (1..).zip(text.trim_end().lines()).skip_while(is_header) {
         // Every row ends in a comma, so one that was cut short cannot pass for a number.
         let pair = text.trim_end().strip_suffix(',').and_then(|text| text.split_once(','));
         let volts = |text: &str| text.trim().parse().ok().filter(|volts: &f64| volts.is_finite());

@@ -1,6 +1,6 @@
 //! Rollouts of the simulated Walker2d (Lechner and Hasani), from their NumPy files.
 
-use super::{Arrays, DataError, Dataset, Folder, PublishedFile, Source};
+use super::{Arrays, DataError, Dataset, Folder, PublishedFile, Source, note_subset};
 
 pub(crate) const DATASET: Dataset = Dataset {
     name: "walker2d",
@@ -12,6 +12,7 @@ pub(crate) const DATASET: Dataset = Dataset {
 };
 
 pub(crate) const ROLLOUTS: usize = 400;
+const FRAMES: usize = 254_963;
 /// Eight positions and angles, and nine velocities.
 pub(crate) const FEATURES: usize = 17;
 
@@ -26,6 +27,7 @@ fn decode(folder: &Folder) -> Result<Arrays, DataError> {
     let mut arrays = Arrays::default();
     arrays.insert("starts", &[starts.len()], &starts);
     arrays.insert("frames", &[frames.len() / FEATURES, FEATURES], &frames);
+    note_subset(&mut arrays, frames.len() / FEATURES, FRAMES);
     Ok(arrays)
 }
 

@@ -97,7 +97,9 @@ fn windows(data: &Arrays, settings: &Settings) -> Result<(Windows, Parts), TaskE
         groups = groups.concat().into_iter().map(|first| vec![first]).collect();
     }
     if groups.len() < 2 {
-        return Err(TaskError::TooLittleData("the recordings are too few or too short to split"));
+        return Err(TaskError::TooLittleData(
+            "the recordings are too few, or shorter than `task.window`",
+        ));
     }
     let rng = stream(settings.split().seed, Purpose::Split, [2, 0]);
     let [test, train] = choose((0..groups.len()).collect(), groups.len().div_ceil(5), rng)
@@ -134,6 +136,7 @@ fn build(settings: &Settings, data: Rc<Arrays>) -> Built {
         field,
         cell,
         solves_last: false,
+        maps_state: false,
         head,
         records_gradient_norms: false,
     }))

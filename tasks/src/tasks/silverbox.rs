@@ -65,7 +65,7 @@ fn build(settings: &Settings, data: Rc<Arrays>) -> Built {
     });
     let windows = voltages[0].len() / window;
     if windows == 0 {
-        return Err(TaskError::TooLittleData("the record is shorter than one window"));
+        return Err(TaskError::TooLittleData("the record is shorter than `task.window`"));
     }
     let train = if weights == Weights::Trained { 1..windows } else { 1..1 };
     let parts = Parts::holding_out(train, [0], Order::Shuffled, settings);

@@ -4,7 +4,7 @@ use odesweep_nets::{DType, Engine};
 use odesweep_sweeps::Training;
 
 use super::ALL;
-use crate::fixtures::{Data, MODELS, shrunk, training};
+use crate::fixtures::{Data, MODELS, narrow, shrunk, training};
 use crate::parameters::{Parameters, flat};
 use crate::parts::Part;
 use crate::pass::Pass;
@@ -74,7 +74,7 @@ fn every_model_has_the_gradient_of_its_loss_on_every_task() {
     let data = Data::new();
     let forms = ["{name: gnesterov, form: code}", "{name: gnesterov, form: direct}"];
     for task in ALL.iter().map(|entry| entry.name) {
-        for model in MODELS.iter().chain(&forms) {
+        for model in MODELS.map(narrow).iter().chain(&forms) {
             assert_gradient_matches(
                 &data,
                 &training(

@@ -123,7 +123,7 @@ fn build(settings: &Settings, data: Rc<Arrays>) -> Built {
     let (width, mut layouts) = (settings.field.width, Layouts::default());
     let (data, stem) = match settings.model {
         Model::Anode { augment } => {
-            let layers = [Layer::Dense(width.saturating_sub(augment).max(1))];
+            let layers = [Layer::Dense(width.saturating_sub(augment))];
             let stem = Network::new("stem", &layers, Shape::rows(1, FEATURES), &mut layouts.outer)?;
             (stem.output(), Some(stem))
         }
@@ -145,6 +145,7 @@ fn build(settings: &Settings, data: Rc<Arrays>) -> Built {
         field,
         cell,
         solves_last: has_momentum,
+        maps_state: true,
         head,
         records_gradient_norms: settings.task.options.contains_key("record"),
     }))

@@ -9,6 +9,10 @@ pub(super) const TASK: Task = Task {
     interval: 1.0,
     is_flow: false,
     samples_latent: false,
+    check: |settings| match settings.task.options["position_channels"].as_u64() {
+        Some(..3) => Err("`task.position_channels` must be at least the image's 3"),
+        _ => Ok(()),
+    },
     defaults: "
         field.width: 51
         tolerance: 1e-5

@@ -10,6 +10,7 @@ pub(super) const TASK: Task = Task {
     interval: 10.0,
     is_flow: true,
     samples_latent: false,
+    check: |_| Ok(()),
     defaults: "
         field.width: 64
         tolerance: 1e-5

@@ -20,6 +20,7 @@ pub(super) const TASK: Task = Task {
     interval: 0.5,
     is_flow: true,
     samples_latent: false,
+    check: |_| Ok(()),
     defaults: "
         field.width: 1024
         tolerance: 1e-5

@@ -12,11 +12,11 @@ mod silverbox;
 mod walker2d;
 
 use super::{Description, Kind, Range, Registry, Setting, models, settings};
-use crate::SweepError;
 use crate::error::Origin;
 use crate::expand::{Grid, Section, spread_tolerance};
 use crate::value::{Data, Value};
 use crate::yaml::Source;
+use crate::{Settings, SweepError};
 
 pub(super) const BUILTIN: &[Task] = &[
     silverbox::TASK,
@@ -62,6 +62,8 @@ pub struct Task {
     pub is_flow: bool,
     /// Whether its initial state is drawn at random, which gives a policy's `latent` its meaning.
     pub samples_latent: bool,
+    /// Says why it cannot run with some settings, if that is so.
+    pub check: fn(&Settings) -> Result<(), &'static str>,
     /// Its default settings, written like a sweep's `train`.
     pub defaults: &'static str,
     /// Further defaults, each for the models that it lists.

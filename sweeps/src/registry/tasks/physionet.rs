@@ -10,6 +10,7 @@ pub(super) const TASK: Task = Task {
     interval: 1.0,
     is_flow: false,
     samples_latent: true,
+    check: |_| Ok(()),
     defaults: "
         field.width: 50
         rtol: 1e-3

@@ -9,6 +9,7 @@ pub(super) const TASK: Task = Task {
     interval: 1.0,
     is_flow: false,
     samples_latent: false,
+    check: |_| Ok(()),
     defaults: "
         tolerance: 1e-7
         field.width: 14

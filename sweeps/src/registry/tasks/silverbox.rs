@@ -12,6 +12,7 @@ pub(super) const TASK: Task = Task {
     interval: 62.0,
     is_flow: false,
     samples_latent: false,
+    check: |_| Ok(()),
     defaults: "
         tolerance: 1e-7
         model.sigma: {name: hardtanh, limit: 0.25}

@@ -1,6 +1,7 @@
 //! An ODE-RNN on the simulated walker (NesterovNODE, section 5.3, and its authors' code).
 
 use super::{Description, RECORD, SPLIT, Task, WINDOW};
+use crate::Model;
 
 pub(super) const TASK: Task = Task {
     description: Description::new("walker2d", &[SPLIT, WINDOW.or(64.0), RECORD]),
@@ -9,6 +10,12 @@ pub(super) const TASK: Task = Task {
     interval: 1.0,
     is_flow: false,
     samples_latent: false,
+    check: |settings| match settings.model {
+        Model::Anode { augment } if augment >= settings.field.width => Err(
+            "on walker2d `anode`'s added channels are part of `field.width`, which must be more than `model.augment`",
+        ),
+        _ => Ok(()),
+    },
     defaults: "
         field.width: 24         # also the size of the position
         tolerance: 1e-7

@@ -4,7 +4,7 @@
 
 mod cells;
 
-use odesweep_nets::{Dynamics, Engine, Network, State, Tensor};
+use odesweep_nets::{Dynamics, Engine, Motion, Network, State, Tensor};
 use odesweep_ode::{Samplewise, SolveError};
 
 pub(super) use cells::Cell;
@@ -43,6 +43,8 @@ pub(super) struct Recurrent {
     pub(super) cell: Cell,
     /// Whether each step solves after its cell, and not before.
     pub(super) solves_last: bool,
+    /// Whether a Nesterov model's state goes through its maps around each solve. They scale it alike whatever the gap.
+    pub(super) maps_state: bool,
     /// Reads the position at the end of each step.
     pub(super) head: Network,
     pub(super) records_gradient_norms: bool,
@@ -98,7 +100,9 @@ impl Recurrent {
                     (memory, update) = cell.update(&memory, &step.input);
                     moves.push(Move::Update(update));
                 } else if let Some(field) = field {
-                    let solved = pass.solve(field, block.unjoin(&memory), &block.interval)?;
+                    let maps = if self.maps_state { &block.motion } else { &Motion::FirstOrder };
+                    let solved =
+                        pass.solve_with(field, maps, block.unjoin(&memory), &block.interval)?;
                     memory = Self::with_state(&memory, &solved.states[1]);
                     moves.push(Move::Solve(solved));
                 }
