@@ -24,6 +24,9 @@ pub mod v1 {
 /// The largest message that either end accepts. Anything that can be larger is streamed.
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 
+/// How many bytes of epochs go in one message. An epoch with series can be a thousand times the size of one without.
+pub const CURVE_BYTES: usize = MAX_MESSAGE_BYTES / 4;
+
 /// How much of the end of an attempt's output is kept.
 pub const MAX_LOG_BYTES: usize = 16 << 10;
 

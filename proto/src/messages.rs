@@ -1,8 +1,10 @@
 //! What the generated messages mean, where more than one crate needs to know.
 
-use std::fmt;
+use std::{fmt, mem};
 
-use crate::v1::{Metric, Progress, Revision, Tally};
+use prost::Message;
+
+use crate::v1::{Epoch, Metric, Progress, Revision, Tally};
 
 impl From<(String, f64)> for Metric {
     fn from((name, value): (String, f64)) -> Self {
@@ -45,5 +47,14 @@ impl fmt::Display for Revision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.sweep)?;
         self.number.map_or(Ok(()), |number| write!(f, " (revision {number})"))
+    }
+}
+
+impl Epoch {
+    /// How many of the first `epochs` start within `bytes`.
+    pub fn starting_within(epochs: &[Self], bytes: usize) -> usize {
+        let before =
+            epochs.iter().scan(0, |sum, epoch| Some(mem::replace(sum, *sum + epoch.encoded_len())));
+        before.take_while(|&before| before < bytes).count()
     }
 }

@@ -3,13 +3,10 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use odesweep_proto::Link;
-use odesweep_proto::v1::{HeartbeatRequest, Lease, LeaseProgress};
+use odesweep_proto::v1::{Epoch, HeartbeatRequest, Lease, LeaseProgress};
+use odesweep_proto::{CURVE_BYTES, Link};
 use tokio_util::sync::CancellationToken;
 use tonic::Status;
-
-/// Keeps a heartbeat within the message limit after a long outage.
-const MAX_EPOCHS_PER_HEARTBEAT: usize = 10_000;
 
 /// Every lease that is being worked on, or whose results are not acknowledged yet.
 #[derive(Clone, Default)]
@@ -69,7 +66,7 @@ impl Leases {
 
     fn heartbeat(&self) -> HeartbeatRequest {
         let entries = self.entries();
-        let share = MAX_EPOCHS_PER_HEARTBEAT.div_ceil(entries.len().max(1));
+        let share = CURVE_BYTES.div_ceil(entries.len().max(1));
         let leases = entries.values().map(|entry| first_part(&entry.unacknowledged, share));
         HeartbeatRequest { leases: leases.collect() }
     }
@@ -80,8 +77,8 @@ impl Leases {
 }
 
 /// A checkpoint waits for its epochs: whoever resumes from it will never send them.
-fn first_part(all: &LeaseProgress, max_epochs: usize) -> LeaseProgress {
-    let (epochs, later) = all.epochs.split_at(max_epochs.min(all.epochs.len()));
+fn first_part(all: &LeaseProgress, bytes: usize) -> LeaseProgress {
+    let (epochs, later) = all.epochs.split_at(Epoch::starting_within(&all.epochs, bytes));
     let first_unsent = later.first().map_or(u32::MAX, |epoch| epoch.number);
     LeaseProgress {
         lease: all.lease.clone(),
@@ -117,7 +114,9 @@ impl HeldLease {
 
     /// Whether more epochs are unsent than a message should hold.
     pub(crate) fn is_far_behind(&self) -> bool {
-        self.progress(|progress| progress.epochs.len() > MAX_EPOCHS_PER_HEARTBEAT)
+        self.progress(|progress| {
+            Epoch::starting_within(&progress.epochs, CURVE_BYTES) < progress.epochs.len()
+        })
     }
 }
 
@@ -129,7 +128,8 @@ impl Drop for HeldLease {
 
 #[cfg(test)]
 mod tests {
-    use odesweep_proto::v1::{Checkpoint, Epoch};
+    use odesweep_proto::v1::Checkpoint;
+    use prost::Message;
 
     use super::*;
 
@@ -140,8 +140,9 @@ mod tests {
             checkpoint: Some(Checkpoint { epochs: 3, ..Checkpoint::default() }),
             ..LeaseProgress::default()
         };
+        let two_epochs = 2 * all.epochs[0].encoded_len();
         let mut send = || {
-            let sent = first_part(&all, 2);
+            let sent = first_part(&all, two_epochs);
             acknowledge(&mut all, &sent);
             (sent.epochs.len(), sent.checkpoint.is_some())
         };

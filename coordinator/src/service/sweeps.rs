@@ -1,10 +1,13 @@
 //! What people's commands call.
 
+use std::iter;
+
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
+use odesweep_proto::CURVE_BYTES;
 use odesweep_proto::v1::sweep_service_server::SweepService;
 use odesweep_proto::v1::{
-    CancelRequest, CancelResponse, CollectGarbageRequest, CollectGarbageResponse, Curve,
+    CancelRequest, CancelResponse, CollectGarbageRequest, CollectGarbageResponse, Curve, Epoch,
     ListSweepsRequest, ListSweepsResponse, ReadAttemptsRequest, ReadAttemptsResponse,
     ReadCurvesRequest, ReadCurvesResponse, ReadRowsRequest, ReadRowsResponse, RetryRequest,
     RetryResponse, Revision, SubmitRequest, SubmitResponse, WatchRequest, WatchResponse,
@@ -14,8 +17,6 @@ use tonic::{Request, Response, Status};
 
 use super::{Service, watch};
 use crate::store::{Cursor, RevisionKey};
-
-const EPOCHS_PER_MESSAGE: usize = 5000;
 
 #[tonic::async_trait]
 impl SweepService for Service {
@@ -77,10 +78,13 @@ impl SweepService for Service {
             let engine = engine.clone();
             async move { engine.call(move |core| core.store().curve(training)).await }
         });
-        let stretches = curves.map_ok(|Curve { training, epochs }| {
-            stream::iter(epochs).chunks(EPOCHS_PER_MESSAGE).map(move |epochs| {
-                Ok(ReadCurvesResponse { curve: Some(Curve { training: training.clone(), epochs }) })
-            })
+        let stretches = curves.map_ok(|Curve { training, mut epochs }| {
+            stream::iter(iter::from_fn(move || {
+                let count = Epoch::starting_within(&epochs, CURVE_BYTES);
+                let curve =
+                    Curve { training: training.clone(), epochs: epochs.drain(..count).collect() };
+                (count > 0).then_some(Ok(ReadCurvesResponse { curve: Some(curve) }))
+            }))
         });
         Ok(Response::new(stretches.try_flatten().boxed()))
     }
