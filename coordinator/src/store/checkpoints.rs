@@ -2,9 +2,10 @@
 
 use odesweep_proto::blob::Digest;
 use odesweep_proto::v1;
+use odesweep_sweeps::{Metrics, SeriesPoint};
 use rusqlite::params;
 
-use super::columns::{Columns, Text};
+use super::columns::{Columns, Json, Text};
 use super::{Key, Result, Store};
 
 /// A state of a training that a worker has uploaded.
@@ -23,6 +24,7 @@ impl Store {
     pub(super) fn prepare_to_resume(
         &self,
         training: Key,
+        evaluate_every: Option<u32>,
     ) -> Result<(Option<v1::Checkpoint>, bool)> {
         let candidates: Vec<(Key, Digest, u32, bool)> = self.all(
             "SELECT k.training, digest, k.epochs, is_final
@@ -32,22 +34,45 @@ impl Store {
             |row| Ok((row.get(0)?, row.parsed("digest")?, row.get(2)?, row.get(3)?)),
         )?;
         let found = candidates.into_iter().find(|&(_, digest, ..)| self.has_blob(digest));
-        let Some((owner, digest, epochs, is_final)) = found else {
+        let (owner, epochs) = found.map_or((training, 0), |(owner, _, epochs, _)| (owner, epochs));
+        if self.has_open_curve(training)? {
+            if owner != training {
+                let was_due = evaluate_every.is_some_and(|every| epochs.is_multiple_of(every));
+                self.inherit_curve(training, owner, (!was_due).then_some(epochs))?;
+            }
+            let sql = "DELETE FROM epochs WHERE training = ?1 AND number > ?2";
+            self.execute(sql, params![training, epochs])?;
+        }
+        let Some((_, digest, _, is_final)) = found else {
             self.drop_checkpoint(training)?;
-            self.execute("DELETE FROM epochs WHERE training = ?1", [training])?;
             return Ok((None, false));
         };
         if owner != training {
             self.replace_checkpoint(training, digest, epochs)?;
-            self.execute(
-                "REPLACE INTO epochs SELECT ?1, number, metrics FROM epochs WHERE training = ?2",
-                [training, owner],
-            )?;
         }
-        let sql = "DELETE FROM epochs WHERE training = ?1 AND number > ?2";
-        self.execute(sql, params![training, epochs])?;
         let checkpoint = v1::Checkpoint { digest: digest.to_string(), epochs, serial: 0 };
         Ok((Some(checkpoint), is_final && owner == training))
+    }
+
+    /// A finished training keeps its curve while it is trained again for weights that were freed.
+    pub(super) fn has_open_curve(&self, training: Key) -> Result<bool> {
+        let sql = "SELECT status = 'pending' FROM trainings WHERE key = ?1";
+        self.one(sql, [training], |row| row.get(0))
+    }
+
+    /// The owner recorded series in its last epoch, where the longer training may have none to record.
+    fn inherit_curve(&self, training: Key, owner: Key, without_series: Option<u32>) -> Result<()> {
+        self.execute(
+            "REPLACE INTO epochs SELECT ?1, number, metrics FROM epochs WHERE training = ?2",
+            [training, owner],
+        )?;
+        let sql = "SELECT metrics FROM epochs WHERE (training, number) = (?1, ?2)";
+        let last: Option<Metrics> =
+            self.optional(sql, params![training, without_series], |row| row.json("metrics"))?;
+        let Some(mut metrics) = last else { return Ok(()) };
+        metrics.retain(|name, _| SeriesPoint::parse(name).is_none());
+        let sql = "UPDATE epochs SET metrics = ?3 WHERE (training, number) = (?1, ?2)";
+        self.execute(sql, params![training, without_series, Json(&metrics)]).map(drop)
     }
 
     /// Keeps a checkpoint in place of the training's last, unless it is older or was not uploaded.

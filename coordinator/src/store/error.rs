@@ -32,6 +32,9 @@ pub enum StoreError {
         /// The newest revision of each sweep in the store.
         known: Vec<String>,
     },
+    /// Nothing would run what a retry queued.
+    #[error("{0} is cancelled: submit it again, and then retry")]
+    Cancelled(String),
     /// A worker's outcomes are not those of the trial that it was leased.
     #[error("the outcomes do not match the leased trial")]
     MismatchedOutcomes,
@@ -62,6 +65,7 @@ impl From<StoreError> for Status {
             StoreError::MismatchedOutcomes | StoreError::NoWeights => {
                 Self::invalid_argument(error.to_string())
             }
+            StoreError::Cancelled(_) => Self::failed_precondition(error.to_string()),
             StoreError::Overtaken => Self::aborted(error.to_string()),
             _ => Self::unavailable(error.to_string()),
         }

@@ -19,14 +19,19 @@ const ORPHAN_AGE: Duration = Duration::from_secs(3600);
 impl Store {
     /// Frees the checkpoints and datasets that the newest revision of no sweep uses, and what
     /// interrupted transfers left. With `all`, a finished training loses its weights too.
+    /// A sweep with trainings to do keeps its older revisions' checkpoints, which they may go on from.
     ///
     /// Commits the open transaction, and starts another.
     pub(crate) fn collect_garbage(&self, all: bool) -> Result<CollectGarbageResponse> {
         let unneeded: Vec<Key> = self.all(
             "SELECT training FROM checkpoints k
              WHERE training NOT IN (SELECT training FROM main.leases) AND (
-                 NOT EXISTS (SELECT 1 FROM planned_trainings p JOIN sweeps USING (revision)
-                             WHERE p.training = k.training)
+                 NOT EXISTS (
+                     SELECT 1 FROM planned_trainings p JOIN revisions r ON r.key = p.revision
+                     JOIN sweeps s ON s.name = r.sweep
+                     WHERE p.training = k.training AND (s.revision = r.key OR EXISTS (
+                         SELECT 1 FROM tallies t WHERE t.count > 0
+                         AND (t.revision, t.kind, t.status) = (s.revision, 'trainings', 'pending'))))
                  OR ?1 AND NOT EXISTS (SELECT 1 FROM evaluations e
                                        WHERE e.training = k.training AND status = 'pending'))",
             [all],

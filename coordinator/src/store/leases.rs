@@ -49,7 +49,8 @@ impl Store {
             "INSERT INTO attempts (training, number, worker) VALUES (?1, ?2, ?3)",
             params![key, lease.attempt, name],
         )?;
-        let (checkpoint, is_trained) = self.prepare_to_resume(key)?;
+        let (checkpoint, is_trained) =
+            self.prepare_to_resume(key, training.settings.evaluate_every)?;
         self.execute(
             "UPDATE trainings SET attempts = attempts + (NOT ?3), last_attempt = ?2 WHERE key = ?1",
             params![key, lease.attempt, is_trained],

@@ -38,9 +38,11 @@ impl Store {
     pub(crate) fn record(&self, heartbeat: &Heartbeat) -> Result<()> {
         let Heartbeat { lease, epochs, checkpoint, log, .. } = heartbeat;
         let training = self.key_of(lease.training)?;
-        for (number, metrics) in epochs {
-            let sql = "REPLACE INTO epochs VALUES (?1, ?2, ?3)";
-            self.execute(sql, params![training, number, Json(metrics)])?;
+        if !epochs.is_empty() && self.has_open_curve(training)? {
+            for (number, metrics) in epochs {
+                let sql = "REPLACE INTO epochs VALUES (?1, ?2, ?3)";
+                self.execute(sql, params![training, number, Json(metrics)])?;
+            }
         }
         if let Some(log) = log {
             let sql = "UPDATE attempts SET log = ?3 WHERE (training, number) = (?1, ?2)";

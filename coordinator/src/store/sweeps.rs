@@ -5,7 +5,7 @@ use rusqlite::params;
 
 use super::columns::Columns;
 use super::leases::read_job;
-use super::{Key, Result, RevisionKey, Store};
+use super::{Key, Result, RevisionKey, Store, StoreError};
 use crate::scheduler::{Job, SweepKey, Terms};
 
 impl Store {
@@ -53,10 +53,12 @@ impl Store {
 
     /// Makes a sweep's failed work pending again. Returns how many trainings that concerns.
     pub(crate) fn retry(&self, sweep: &str) -> Result<u64> {
+        let revision = self.find_newest(sweep)?;
+        self.terms(revision)?.ok_or_else(|| StoreError::Cancelled(sweep.into()))?;
         let failed: Vec<Key> = self.all(
             "SELECT DISTINCT training FROM evaluations e WHERE status = 'failed' AND EXISTS (
                  SELECT 1 FROM planned_trainings p WHERE (p.training, p.revision) = (e.training, ?1))",
-            [self.find_newest(sweep)?.0],
+            [revision.0],
             |row| row.get(0),
         )?;
         for &training in &failed {

@@ -108,3 +108,50 @@ fn collecting_frees_what_is_replaced_or_abandoned_and_the_rest_only_when_asked()
     assert!(!work.is_trained);
     assert_eq!(store.end(lease, Status::Succeeded, 1).unwrap(), Ending::Complete);
 }
+
+#[test]
+fn training_again_for_freed_weights_leaves_the_finished_curve_whole() {
+    let store = Fixture::new();
+    store.end(store.lease(store.submit(&lasting(3))).0, Status::Succeeded, 1).unwrap();
+    store.collect_garbage(true).unwrap();
+    let revision = store.submit(&(lasting(3) + "\nevaluate: {integrator: [euler]}"));
+    let (lease, _) = store.lease(revision);
+    store.record(&store.progress_to(lease, 1, 1)).unwrap();
+    store.expire(lease).unwrap();
+    let (lease, work) = store.lease(revision);
+    assert_eq!((work.checkpoint.unwrap().epochs, store.curve_of(lease)), (1, vec![1, 2, 3]));
+}
+
+#[test]
+fn collecting_keeps_what_a_queued_training_will_go_on_from() {
+    let store = Fixture::new();
+    store.end(store.lease(store.submit(&lasting(3))).0, Status::Succeeded, 1).unwrap();
+    let longer = store.submit(&lasting(9));
+    assert_eq!(store.collect_garbage(false).unwrap().blobs, 0);
+    assert_eq!(store.lease(longer).1.checkpoint.unwrap().epochs, 3);
+}
+
+#[test]
+fn longer_training_inherits_only_the_series_that_it_would_have_recorded() {
+    for (every, inherited) in [(3, 2), (2, 1)] {
+        let store = Fixture::new();
+        let sweep =
+            |epochs| format!("{ONE_TRAINING}train: {{epochs: {epochs}, evaluate_every: {every}}}");
+        let (short, _) = store.lease(store.submit(&sweep(3)));
+        let mut last = store.progress_to(short, 3, 3);
+        last.epochs[2].1.extend([("loss".to_owned(), 1.0), ("path[0]".to_owned(), 2.0)]);
+        store.record(&last).unwrap();
+        store.expire(short).unwrap();
+
+        let (long, _) = store.lease(store.submit(&sweep(9)));
+        assert_eq!(store.curve(long.training).unwrap().epochs[2].metrics.len(), inherited);
+    }
+}
+
+#[test]
+fn cancelled_sweep_is_not_retried() {
+    let store = Fixture::new();
+    store.submit(ONE_TRAINING);
+    store.cancel("s").unwrap();
+    assert!(matches!(store.retry("s"), Err(StoreError::Cancelled(_))));
+}
