@@ -2,6 +2,7 @@
 
 use std::os::unix::ffi::OsStringExt;
 use std::pin::pin;
+use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -12,13 +13,16 @@ use odesweep_proto::v1::{
     self, AcquireResponse, Assignment, Checkpoint, FinishRequest, LeaseProgress, Parcel, Save,
 };
 use prost::bytes::Bytes;
-use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout};
 
 use crate::blobs::{fetch_checkpoint, send_checkpoint};
 use crate::error::Fault;
 use crate::leases::HeldLease;
 use crate::slot::Slot;
 use crate::worker::Worker;
+
+/// A download is repeated whenever it fails, so a blob that cannot be read would hold its lease for ever.
+const TIME_TO_FETCH: Duration = Duration::from_secs(3600);
 
 /// What has been achieved under a lease. It is kept however the work ends, so that a fault during
 /// an evaluation does not cost the training before it.
@@ -75,17 +79,17 @@ impl<'w> Attempt<'w> {
             let (assignment, _turn) = tokio::select! {
                 biased;
                 () = &mut called_off => return Ok(Ended::Interrupted),
-                prepared = async { (prepare(worker, work).await, turn.await) } => prepared,
+                prepared = async { (timeout(TIME_TO_FETCH, prepare(worker, work)).await, turn.await) } => prepared,
             };
             slot.log().clear();
-            slot.send(Command::Assignment(assignment?)).await?;
+            slot.send(Command::Assignment(assignment.map_err(|_| Fault::Unfetched)??)).await?;
             tokio::select! {
                 biased;
                 done = self.follow(slot) => return done.map(|()| Ended::Done),
                 () = called_off => {}
             }
             // A slot that dies now was probably ended along with the whole job, which is no fault.
-            tokio::time::timeout(worker.config.timing.grace, self.save_and_leave(slot)).await.ok();
+            timeout(worker.config.timing.grace, self.save_and_leave(slot)).await.ok();
             Ok(Ended::Interrupted)
         };
         notices.lost.run_until_cancelled(working).await.unwrap_or(Ok(Ended::Interrupted))

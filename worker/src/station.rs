@@ -11,6 +11,9 @@ use crate::slot::Slot;
 use crate::worker::Worker;
 use crate::{Device, WorkerError};
 
+/// How many times in a row a slot may die while it starts, as when something else took the memory.
+const FORGIVEN_STARTS: u32 = 2;
+
 pub(crate) struct Station<'w> {
     worker: &'w Worker,
     device: &'w Device,
@@ -38,12 +41,19 @@ impl<'w> Station<'w> {
 
     async fn keep_slot_busy(&self) -> Result<(), WorkerError> {
         let _stop_others = self.worker.stop.drop_guard_ref();
+        let mut false_starts = 0;
         while !self.worker.stop.is_cancelled() {
             let mut slot = Slot::spawn(&self.worker.config, self.device)
                 .map_err(|error| WorkerError::SlotStart(error.to_string()))?;
             let used = self.use_slot(&mut slot).await;
             slot.kill().await;
-            used?;
+            match used {
+                Err(WorkerError::SlotStart(reason)) if false_starts < FORGIVEN_STARTS => {
+                    tracing::warn!(reason, "a slot did not start");
+                    false_starts += 1;
+                }
+                used => false_starts = used.map(|()| 0)?,
+            }
         }
         Ok(())
     }

@@ -138,7 +138,10 @@ impl Scheduler {
     pub(crate) fn on_tick(&mut self, now: Instant) {
         while let Some(held) = self.leases.end_overdue(now) {
             self.actions.push_back(Action::Expire(held.grant.lease));
-            self.backlog.put_back(held.grant.lease.training, now - held.since, 0);
+            // But one that keeps expiring may be taking its workers down, and must not hold up the rest.
+            let Lease { training, attempt } = held.grant.lease;
+            let overtakers = if attempt >= MAX_FAULTS { usize::MAX } else { 0 };
+            self.backlog.put_back(training, now - held.since, overtakers);
             self.pool.vacate(&held.grant);
         }
         self.pool.readmit(now);

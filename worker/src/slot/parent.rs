@@ -25,6 +25,10 @@ use crate::{Config, Device};
 /// How long to wait for a slot's last words. A process that it started can keep the pipe open.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 
+/// A process that is stuck in a driver or a network file system may never start, and never die.
+const TIME_TO_START: Duration = Duration::from_secs(600);
+const TIME_TO_DIE: Duration = Duration::from_secs(30);
+
 /// A child process that runs one trial at a time.
 pub(crate) struct Slot {
     process: Child,
@@ -58,7 +62,8 @@ impl Slot {
 
     /// Waits for the process to say that it has started.
     pub(crate) async fn ready(&mut self) -> Result<(), Fault> {
-        self.next_event().await.map(drop)
+        let started = timeout(TIME_TO_START, self.next_event()).await;
+        started.map_err(io::Error::from)?.map(drop)
     }
 
     pub(crate) async fn send(&mut self, command: slot_command::Kind) -> Result<(), Fault> {
@@ -89,7 +94,8 @@ impl Slot {
     /// Ends the process, unless it has ended, and waits until it is gone and its log is whole.
     pub(crate) async fn kill(&mut self) {
         if self.process.id().is_some()
-            && let Err(error) = self.process.kill().await
+            && let Err(error) =
+                timeout(TIME_TO_DIE, self.process.kill()).await.map_err(io::Error::from).flatten()
         {
             tracing::warn!("cannot end a slot's process: {error}");
         }

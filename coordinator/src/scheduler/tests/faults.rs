@@ -62,6 +62,16 @@ fn expiry_and_handing_back_spend_no_retry() {
 }
 
 #[test]
+fn job_that_keeps_expiring_lets_all_the_others_go_first() {
+    let mut bench = Bench::with((0..20).map(job));
+    for attempt in 1..=MAX_FAULTS {
+        assert_eq!(bench.acquire(), Some(lease(0, attempt)));
+        bench.wait(LEASE);
+    }
+    assert_eq!(iter::from_fn(|| bench.acquire()).last(), Some(lease(0, MAX_FAULTS + 1)));
+}
+
+#[test]
 fn out_of_memory_is_retried_once_alone() {
     let mut bench = Bench::with([job(0)]);
     assert!(!bench.grant(gpu("g")).unwrap().is_exclusive);
