@@ -13,16 +13,19 @@ services:
     volumes:
       - state:/volume
       - ${ODESWEEP_DATA:-./data}:/data:ro
+    healthcheck:
+      test: [CMD, test, -e, /volume/state/worker-access.json]
+      interval: 5s
     restart: unless-stopped
 
   worker:
     image: odesweep
     pull_policy: never
-    depends_on: [coordinator]
-    command: worker --access /volume/state/worker-access.json --cache /cache
+    depends_on: {coordinator: {condition: service_healthy}}
+    command: worker --access /worker-access.json --cache /cache
     volumes:
-      # This shows the worker all of the state. On another host, give it only worker-access.json.
-      - state:/volume:ro
+      # One file of the state, which needs Docker 26: the rest holds the owner's token and the key.
+      - {type: volume, source: state, target: /worker-access.json, read_only: true, volume: {subpath: state/worker-access.json}}
       - cache:/cache
     stop_grace_period: 45s
     restart: unless-stopped

@@ -2,7 +2,7 @@
 
 (cd "$ROOT/proto" && buf lint && buf format --diff --exit-code)
 
-start coordinator "$ODESWEEP" coordinator --dir state --advertise localhost
+start coordinator "$ODESWEEP" coordinator --dir state
 eventually is_serving
 jq --raw-output .certificate state/access.json >pinned.pem
 address="$(jq --raw-output .address state/access.json)"

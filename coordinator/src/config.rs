@@ -87,9 +87,4 @@ impl Config {
             datasets,
         }
     }
-
-    /// Whether calls may cross a network. An advertised host may be a tunnel's far end.
-    pub fn needs_tls(&self) -> bool {
-        !self.listen.ip().is_loopback() || self.advertise.is_some() || self.certificate.is_some()
-    }
 }

@@ -51,14 +51,11 @@ impl Coordinator {
         if let Some(own) = &config.certificate {
             credentials = credentials.with(own)?;
         }
-        // Without TLS to negotiate HTTP/2, Prometheus speaks HTTP/1.
-        let mut server =
-            Server::builder().accept_http1(true).http2_keepalive_interval(Some(PING_INTERVAL));
-        if config.needs_tls() {
-            server = server.tls_config(credentials.tls())?;
-        }
+        let server = Server::builder()
+            .http2_keepalive_interval(Some(PING_INTERVAL))
+            .tls_config(credentials.tls())?;
         let address = advertised(bound, config.advertise.as_deref());
-        let access = credentials.write_access(folder, &address, config.needs_tls())?;
+        let access = credentials.write_access(folder, &address)?;
         Ok(Self { config, core, credentials, server, incoming, bound, access })
     }
 

@@ -52,24 +52,19 @@ impl Credentials {
     }
 
     /// Writes the folder's two access files, and gives the owner's.
-    pub fn write_access(
-        &self,
-        folder: &Folder,
-        address: &str,
-        has_tls: bool,
-    ) -> Result<Access, CoordinatorError> {
-        folder.write_secret(Access::WORKER_FILE_NAME, &self.worker_access(address, has_tls))?;
-        let access = Access { token: self.token.clone(), ..self.worker_access(address, has_tls) };
+    pub fn write_access(&self, folder: &Folder, address: &str) -> Result<Access, CoordinatorError> {
+        folder.write_secret(Access::WORKER_FILE_NAME, &self.worker_access(address))?;
+        let access = Access { token: self.token.clone(), ..self.worker_access(address) };
         folder.write_secret(Access::FILE_NAME, &access)?;
         Ok(access)
     }
 
     /// What lets a worker in, and allows nothing else.
-    pub fn worker_access(&self, address: &str, has_tls: bool) -> Access {
+    pub fn worker_access(&self, address: &str) -> Access {
         Access {
             address: address.to_owned(),
             token: self.worker_token.clone(),
-            certificate: has_tls.then(|| self.certificate.clone()),
+            certificate: self.certificate.clone(),
             server_name: self.server_name.clone(),
         }
     }

@@ -12,9 +12,8 @@ pub struct Access {
     pub address: String,
     /// The secret that every call carries.
     pub token: String,
-    /// The only certificate to trust, as PEM. Without one the connection is not encrypted.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub certificate: Option<String>,
+    /// The only certificate to trust, as PEM. On loopback too: another user can take a stopped coordinator's port.
+    pub certificate: String,
     /// The name that the coordinator must prove, if its certificate is its owner's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub server_name: Option<String>,

@@ -61,19 +61,16 @@ impl Client {
 }
 
 fn endpoint(access: &Access) -> Result<Endpoint, AccessError> {
-    let scheme = if access.certificate.is_some() { "https" } else { "http" };
-    let mut endpoint = Endpoint::from_shared(format!("{scheme}://{}", access.address))
+    let tls = ClientTlsConfig::new()
+        .ca_certificate(Certificate::from_pem(&access.certificate))
+        .domain_name(access.server_name.as_deref().unwrap_or(CERTIFICATE_NAME));
+    Endpoint::from_shared(format!("https://{}", access.address))
         .map_err(|_| AccessError::Invalid("address"))?
         .connect_timeout(CONNECT_TIMEOUT)
         .http2_keep_alive_interval(PING_INTERVAL)
-        .keep_alive_timeout(PING_TIMEOUT);
-    if let Some(pem) = &access.certificate {
-        let tls = ClientTlsConfig::new()
-            .ca_certificate(Certificate::from_pem(pem))
-            .domain_name(access.server_name.as_deref().unwrap_or(CERTIFICATE_NAME));
-        endpoint = endpoint.tls_config(tls).map_err(|_| AccessError::Invalid("certificate"))?;
-    }
-    Ok(endpoint)
+        .keep_alive_timeout(PING_TIMEOUT)
+        .tls_config(tls)
+        .map_err(|_| AccessError::Invalid("certificate"))
 }
 
 /// Puts the token on every call.

@@ -17,11 +17,11 @@ pub(crate) struct Serve {
     #[command(flatten)]
     storage: Storage,
 
-    /// The IP address to listen on, with or without a port. Off loopback, TLS is on
+    /// The IP address to listen on, with or without a port
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1", value_parser = parse_address)]
     listen: SocketAddr,
 
-    /// The host that workers should dial; turns TLS on [default: ADDR, or this machine's name]
+    /// The host that workers should dial [default: ADDR, or this machine's name]
     #[arg(long, value_name = "HOST")]
     advertise: Option<String>,
 
@@ -64,7 +64,6 @@ impl Serve {
         let folder = config.folder.clone();
         let coordinator = Coordinator::open(config)?;
         tracing::info!(
-            tls = coordinator.access().certificate.is_some(),
             "serving at {}; clients need {}",
             coordinator.access().address,
             folder.access_file().display(),

@@ -101,6 +101,5 @@ async fn coordinator(access_file: &Path) -> anyhow::Result<String> {
         numerics == NUMERICS_VERSION,
         "it has numerics {numerics}; run the same odesweep on both"
     );
-    let channel = if access.certificate.is_some() { "with TLS" } else { "on loopback" };
-    Ok(format!("odesweep {version} at {}, {channel}", access.address))
+    Ok(format!("odesweep {version} at {}", access.address))
 }

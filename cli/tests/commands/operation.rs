@@ -73,7 +73,7 @@ fn gc_frees_replaced_weights_and_keeps_every_result() {
 #[test]
 fn json_log_has_fields_and_no_secret() {
     let project = Project::with(SMALL);
-    let mut command = project.command("coordinator --log-format json --advertise 127.0.0.1");
+    let mut command = project.command("coordinator --log-format json");
     let coordinator = Process::start(command.env("ODESWEEP_LOG", "debug"));
     let worker = Process::start(project.command(WORKER).env("ODESWEEP_LOG", "trace"));
     until(|| project.odesweep(&format!("{SUBMIT} --wait")).succeeded());

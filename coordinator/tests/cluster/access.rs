@@ -1,19 +1,21 @@
 //! Who is let in, and what they may send.
 
 use std::fs::{self, Permissions};
+use std::future::poll_fn;
 use std::os::unix::fs::PermissionsExt;
 
+use axum::body::{Body, to_bytes};
+use axum::http::Request;
 use futures::stream;
 use odesweep_coordinator::{Coordinator, CoordinatorError, OwnCertificate, StoreError};
 use odesweep_proto::v1::{
     CancelRequest, DownloadRequest, ListSweepsRequest, SubmitRequest, UploadRequest,
 };
-use odesweep_proto::{Access, Client, MAX_MESSAGE_BYTES, blob};
-use odesweep_sweeps::Status;
+use odesweep_proto::{Access, CERTIFICATE_NAME, Client, MAX_MESSAGE_BYTES, blob, describe};
 use odesweep_worker::WorkerError;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpStream;
 use tonic::Code;
+use tonic::codegen::Service;
+use tonic::transport::{Certificate, ClientTlsConfig, Endpoint};
 
 use crate::harness::{Cluster, idle_slot, sweep_of};
 
@@ -82,16 +84,19 @@ async fn metrics_need_a_token() {
     let _running = (cluster.start_coordinator(), cluster.start_worker());
     cluster.run(&sweep_of(&[1, 2])).await;
     let access = cluster.access();
-    let scrape = async |authorization: &str| {
-        let mut socket = TcpStream::connect(&access.address).await.unwrap();
-        let request = format!("GET /metrics HTTP/1.0\r\nAuthorization: {authorization}\r\n\r\n");
-        socket.write_all(request.as_bytes()).await.unwrap();
-        let mut response = String::new();
-        socket.read_to_string(&mut response).await.unwrap();
-        response
+    let tls = ClientTlsConfig::new()
+        .ca_certificate(Certificate::from_pem(&access.certificate))
+        .domain_name(CERTIFICATE_NAME);
+    let endpoint = Endpoint::from_shared(format!("https://{}", access.address)).unwrap();
+    let mut channel = endpoint.tls_config(tls).unwrap().connect().await.unwrap();
+    let mut scrape = async |authorization: &str| {
+        let request = Request::get("/metrics").header("authorization", authorization);
+        poll_fn(|context| channel.poll_ready(context)).await.unwrap();
+        channel.call(request.body(Default::default()).unwrap()).await.unwrap()
     };
-    assert!(scrape("Bearer wrong").await.starts_with("HTTP/1.0 401"));
-    let metrics = scrape(&access.authorization()).await;
+    assert_eq!(scrape("Bearer wrong").await.status(), 401);
+    let body = Body::new(scrape(&access.authorization()).await.into_body());
+    let metrics = String::from_utf8(to_bytes(body, usize::MAX).await.unwrap().into()).unwrap();
     assert!(metrics.contains("odesweep_trainings{sweep=\"s\",status=\"succeeded\"} 2\n"));
     assert!(metrics.contains("odesweep_leases_total{event=\"granted\"} 2\n"));
 }
@@ -110,31 +115,19 @@ async fn users_own_certificate_is_served_and_its_key_stays_out_of_access_files()
 
     fs::write(&chain, own.cert.pem()).unwrap();
     let _coordinator = cluster.start_coordinator();
-    assert_eq!(cluster.access().certificate, Some(own.cert.pem()));
+    assert_eq!(cluster.access().certificate, own.cert.pem());
     assert!(is_let_in(&cluster.access()).await);
     assert!(!is_let_in(&Access { server_name: None, ..cluster.access() }).await);
 }
 
 #[tokio::test]
-async fn advertised_coordinator_speaks_only_tls_with_the_pinned_certificate() {
-    let [mut cluster, mut other] = [Cluster::new(), Cluster::new()];
-    cluster.coordinator.advertise = Some("127.0.0.1".into());
-    other.coordinator.advertise = Some("127.0.0.1".into());
-    let _running = (cluster.start_coordinator(), other.start_coordinator(), cluster.start_worker());
-
-    assert_eq!(cluster.run(&sweep_of(&[1])).await[0].status, Status::Succeeded);
-    assert!(!is_let_in(&Access { certificate: None, ..cluster.access() }).await);
-    assert!(
-        !is_let_in(&Access { certificate: other.access().certificate, ..cluster.access() }).await
-    );
-}
-
-#[test]
-fn listening_off_loopback_needs_tls() {
-    let mut config = Cluster::new().coordinator;
-    assert!(!config.needs_tls());
-    config.listen = "0.0.0.0:0".parse().unwrap();
-    assert!(config.needs_tls());
+async fn token_is_sent_only_to_the_holder_of_the_pinned_certificate() {
+    let [cluster, other] = [Cluster::new(), Cluster::new()];
+    let _running = (cluster.start_coordinator(), other.start_coordinator());
+    assert!(is_let_in(&cluster.access()).await);
+    let impostor = Access { address: other.access().address, ..cluster.access() };
+    let refusal = Client::new(&impostor).unwrap().sweeps().list_sweeps(ListSweepsRequest {}).await;
+    assert!(describe(&refusal.unwrap_err()).contains("certificate"));
 }
 
 #[tokio::test]

@@ -55,16 +55,16 @@ impl Kubernetes {
         }
         let folder = Folder::new(self.dir);
         let credentials = Credentials::of(&folder)?;
-        let worker_access = credentials.worker_access(&format!("{HOST}:{PORT}"), true);
+        let worker_access = credentials.worker_access(&format!("{HOST}:{PORT}"));
         let secrets = kubernetes::secrets(
             &serde_json::to_string(&credentials)?,
             &serde_json::to_string(&worker_access)?,
         );
         let applied = kubernetes::apply(&[secrets, manifests].concat(), &self.options)?;
-        credentials.write_access(&folder, &format!("127.0.0.1:{PORT}"), true)?;
+        credentials.write_access(&folder, &format!("127.0.0.1:{PORT}"))?;
         output(|output| Ok(writeln!(output, "{applied}")?))?;
         note(format_args!(
-            "To reach it, run `kubectl port-forward service/{HOST} {PORT}` and pass `--access {}`",
+            "To reach it, run `kubectl port-forward service/{HOST} {PORT}` in its namespace, and pass `--access {}`",
             folder.access_file().display(),
         ));
         Ok(())

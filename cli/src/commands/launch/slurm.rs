@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Write;
+use std::net::SocketAddr;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -64,7 +65,9 @@ impl Slurm {
         if self.dry_run {
             return output(|output| Ok(output.write_all(job.script.as_bytes())?));
         }
-        if Access::read(&folder.access_file()).is_ok_and(|access| access.certificate.is_none())
+        let address =
+            Access::read(&folder.access_file()).ok().and_then(|access| access.address.parse().ok());
+        if address.is_some_and(|address: SocketAddr| address.ip().is_loopback())
             && !self.coordinator
         {
             note(
