@@ -81,6 +81,8 @@ fn frame(results: &Results<'_>, escape: Escape) -> PolarsResult<DataFrame> {
             column
         });
     }
+    columns
+        .push(text_column("hardware", rows.iter().map(|row| row.hardware.as_deref().map(escape))));
     columns.push(text_column("reason", rows.iter().map(|row| row.reason.as_deref().map(escape))));
     DataFrame::new(rows.len(), columns)
 }

@@ -21,6 +21,8 @@ class JaxBackend:
 
     def __init__(self, method: Method) -> None:
         jax.config.update("jax_enable_x64", method.dtype == "float64")
+        # On a GPU, products would round to TF32.
+        jax.config.update("jax_default_matmul_precision", "default" if method.device == "cpu" else "highest")
         self.method = method
 
     def array(self, values: np.ndarray) -> Tensor:

@@ -15,6 +15,8 @@ class TorchBackend:
 
     def __init__(self, method: Method) -> None:
         torch.set_num_threads(len(os.sched_getaffinity(0)))
+        # On a GPU, convolutions would round to TF32.
+        torch.backends.cudnn.allow_tf32 = False
         self.method, self.dtype, self.calls = method, getattr(torch, method.dtype), 0
         self.image_layout = torch.channels_last
 

@@ -1,21 +1,25 @@
-//! What this machine, or this job, has for training.
+//! The options that divide this machine into a worker's slots.
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
-use std::time::Duration;
-use std::{env, fs, thread};
+use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::Context;
 use clap::ValueEnum;
-use odesweep_tasks::{Device, DeviceChoice, NUMERICS_VERSION};
+use odesweep_proto::{host_name, v1};
+use odesweep_tasks::{Api, Card, Device, DeviceChoice, NUMERICS_VERSION};
 use odesweep_worker::{self as worker, Timing};
 
+use crate::host::{cores, gpus, memory_mib, own_program, processor};
+use crate::terminal::counted;
 use crate::units::parse_seconds;
+
+/// Small trainings leave a card idle between their launches, so that a few can share it.
+const SLOTS_A_GPU: usize = 4;
 
 #[derive(clap::Args)]
 pub(crate) struct Hardware {
-    /// How many trainings run at once: on the CPU, or on each GPU [default: one a core, or one a GPU]
+    /// How many trainings run at once: on the CPU, or on each GPU [default: one a core, or 4 a GPU]
     #[arg(long, value_name = "N")]
     slots: Option<NonZeroUsize>,
 
@@ -42,24 +46,12 @@ impl Hardware {
         &self,
         access_file: PathBuf,
         cache: &Path,
+        kernels: &Path,
     ) -> anyhow::Result<(worker::Config, Device)> {
         let device = self.device.select()?;
-        let (name, devices) = if device.is_cuda() {
-            let slots = self.slots.unwrap_or(NonZeroUsize::MIN);
-            (
-                "cuda",
-                gpus().into_iter().map(|gpu| worker::Device { gpu: Some(gpu), slots }).collect(),
-            )
-        } else {
-            let fitting =
-                NonZeroUsize::new(cores().get() / self.threads.map_or(1, NonZeroUsize::get));
-            (
-                "cpu",
-                vec![worker::Device {
-                    gpu: None,
-                    slots: self.slots.or(fitting).unwrap_or(NonZeroUsize::MIN),
-                }],
-            )
+        let devices = match &device {
+            Device::Cpu(_) => vec![self.cpu(v1::Device::Cpu, self.slots, cores().get())],
+            Device::Gpu(api, cards) => self.gpus_and_spare_cores(*api, cards, kernels)?,
         };
         let (numerics, usual) = (NUMERICS_VERSION.to_string(), Timing::default());
         let mut config = worker::Config {
@@ -69,9 +61,7 @@ impl Hardware {
             devices,
             memory_mib: memory_mib().unwrap_or(0),
             slot_program: own_program()?,
-            slot_arguments: ["slot", "--device", name, "--numerics", &numerics]
-                .map(Into::into)
-                .into(),
+            slot_arguments: ["slot", "--numerics", &numerics].map(Into::into).into(),
             numerics_version: NUMERICS_VERSION,
             timing: Timing {
                 checkpoint: self.checkpoint_every.unwrap_or(usual.checkpoint),
@@ -84,54 +74,56 @@ impl Hardware {
         }
         Ok((config, device))
     }
+
+    fn cpu(&self, kind: v1::Device, slots: Option<NonZeroUsize>, cores: usize) -> worker::Device {
+        let fitting = NonZeroUsize::new(cores / self.threads.map_or(1, NonZeroUsize::get));
+        worker::Device {
+            kind,
+            hardware: processor(),
+            gpu: None,
+            slots: slots.or(fitting).unwrap_or(NonZeroUsize::MIN),
+            slot_arguments: vec!["--device=cpu".into()],
+        }
+    }
+
+    /// Each slot on a GPU keeps a core busy. There is always a slot on the CPU too, for float64.
+    fn gpus_and_spare_cores(
+        &self,
+        api: Api,
+        cards: &[Card],
+        kernels: &Path,
+    ) -> anyhow::Result<Vec<worker::Device>> {
+        let usual = NonZeroUsize::new(((cores().get() - 1) / cards.len()).min(SLOTS_A_GPU));
+        let slots = self.slots.or(usual).unwrap_or(NonZeroUsize::MIN);
+        let built = own_program()?.metadata()?.modified()?.duration_since(UNIX_EPOCH)?.as_secs();
+        let on_card = |(card, gpu): (&Card, String)| {
+            // The cache tells neither cards nor builds apart, and hosts cannot share a file over NFS.
+            let folder = kernels.join(host_name()).join(&card.name).join(built.to_string());
+            let device = if api == Api::Cuda { "--device=cuda" } else { "--device=wgpu" };
+            worker::Device {
+                kind: v1::Device::Cuda,
+                hardware: card.name.clone(),
+                gpu: Some(gpu),
+                slots,
+                slot_arguments: vec![device.into(), OsString::from("--kernels"), folder.into()],
+            }
+        };
+        let spare = cores().get().saturating_sub(cards.len() * slots.get());
+        let spare = self.cpu(v1::Device::SpareCpu, None, spare);
+        Ok(cards.iter().zip(gpus(cards.len())).map(on_card).chain([spare]).collect())
+    }
+}
+
+/// How many slots a worker has, and on what.
+pub(crate) fn describe(worker: &worker::Config, device: &Device) -> String {
+    let spare = worker.devices.iter().filter(|device| device.kind == v1::Device::SpareCpu);
+    let spare: usize = spare.map(|device| device.slots.get()).sum();
+    let main = format!("{} on {device}", counted((worker.slots() - spare) as u64, "slot"));
+    if spare == 0 { main } else { format!("{main}, and {spare} on the CPU") }
 }
 
 pub(crate) fn give_threads(worker: &mut worker::Config, threads: usize) {
     worker.slot_arguments.push(format!("--threads={threads}").into());
-}
-
-pub(crate) fn own_program() -> anyhow::Result<PathBuf> {
-    env::current_exe().context("cannot find this program's own file")
-}
-
-/// Those that affinity and cgroups allow, and no more than Slurm granted: it may enforce neither.
-pub(crate) fn cores() -> NonZeroUsize {
-    let available = thread::available_parallelism().unwrap_or(NonZeroUsize::MIN);
-    variable("SLURM_CPUS_ON_NODE").map_or(available, |granted| available.min(granted))
-}
-
-/// The least of the machine's, a container's and a Slurm job's.
-pub(crate) fn memory_mib() -> Option<u64> {
-    let read = |path| fs::read_to_string(path).unwrap_or_default();
-    let kib = |line: &str| line.strip_prefix("MemTotal:")?.split_whitespace().next()?.parse().ok();
-    let machine = read("/proc/meminfo").lines().find_map(kib).map(|kib: u64| kib >> 10);
-    let container =
-        read("/sys/fs/cgroup/memory.max").trim().parse().ok().map(|bytes: u64| bytes >> 20);
-    let by_core = variable("SLURM_MEM_PER_CPU").map(|mib: u64| mib * cores().get() as u64);
-    let limits = [machine, container, variable("SLURM_MEM_PER_NODE"), by_core];
-    limits.into_iter().flatten().filter(|&mib| mib > 0).min()
-}
-
-/// The GPUs that this process may use, by the names that `CUDA_VISIBLE_DEVICES` takes. Only for a
-/// machine on which CUDA has been found to work.
-pub(crate) fn gpus() -> Vec<String> {
-    #[cfg(feature = "cuda")]
-    let count = cudarc::driver::CudaContext::device_count().map_or(1, |count| count as usize);
-    #[cfg(not(feature = "cuda"))]
-    let count = 0;
-    name_gpus(count, variable::<String>("CUDA_VISIBLE_DEVICES").as_deref())
-}
-
-/// CUDA ignores the list from its first invalid entry on, and numbers what is left from 0.
-fn name_gpus(count: usize, visible: Option<&str>) -> Vec<String> {
-    match visible {
-        Some(list) => list.split(',').take(count).map(|name| name.trim().to_owned()).collect(),
-        None => (0..count).map(|index| index.to_string()).collect(),
-    }
-}
-
-fn variable<T: FromStr>(name: &str) -> Option<T> {
-    env::var(name).ok()?.parse().ok()
 }
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -143,6 +135,8 @@ pub(crate) enum DeviceOption {
     Cpu,
     /// NVIDIA GPUs
     Cuda,
+    /// A Vulkan device, which runs the GPU's kernels where there is no CUDA
+    Wgpu,
 }
 
 impl DeviceOption {
@@ -150,19 +144,9 @@ impl DeviceOption {
         let choice = match self {
             Self::Auto => DeviceChoice::Auto,
             Self::Cpu => DeviceChoice::Cpu,
-            Self::Cuda => DeviceChoice::Cuda,
+            Self::Cuda => DeviceChoice::Gpu(Api::Cuda),
+            Self::Wgpu => DeviceChoice::Gpu(Api::Wgpu),
         };
         Ok(Device::select(choice)?)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn slots_are_given_only_the_gpus_that_the_worker_was() {
-        assert_eq!(name_gpus(2, None), ["0", "1"]);
-        assert_eq!(name_gpus(2, Some("3, GPU-8f6a,-1,5")), ["3", "GPU-8f6a"]);
     }
 }

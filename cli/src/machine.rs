@@ -13,6 +13,9 @@ pub(crate) fn cache_folder() -> PathBuf {
     dirs::cache_dir().map_or_else(|| ".odesweep-cache".into(), |cache| cache.join("odesweep"))
 }
 
+/// Where a GPU's compiled kernels are kept, in a cache folder.
+pub(crate) const KERNELS: &str = "kernels";
+
 #[derive(clap::Args)]
 pub(crate) struct Storage {
     /// The folder for results, checkpoints and reports

@@ -6,6 +6,7 @@ mod exit;
 mod fetch;
 mod fleet;
 mod hardware;
+mod host;
 mod machine;
 mod progress;
 mod reader;

@@ -2,15 +2,15 @@
 //!
 //! As there: dopri5 overshooting its end, untrained weights, and a loss that is the final state
 //! times fixed noise. The time includes packing the weights. It takes that script's arguments:
-//! `--float64`, `--avx2`, `--seconds S`, and workloads as `NAME`, `NAME:BATCH` or `dense:BATCH:WIDTH`.
+//! `--device cuda`, `--float64`, `--avx2`, `--seconds S`, and workloads as `NAME`, `NAME:BATCH` or `dense:BATCH:WIDTH`.
 
 use std::error::Error;
 use std::rc::Rc;
 use std::time::Instant;
 
 use odesweep_nets::{
-    Activation, DType, Dynamics, Engine, Layer, LayerFunction, Layout, Motion, Network, Shape,
-    State, Tensor,
+    Activation, Api, DType, Dynamics, Engine, Layer, LayerFunction, Layout, Motion, Network,
+    Precision, Shape, State, Tensor,
 };
 use odesweep_ode::{AdjointNorm, Control, End, Penalties, SolveError, Solver, Tolerance, methods};
 use rand::{RngExt, SeedableRng};
@@ -81,13 +81,16 @@ impl Problem {
         let Self { layout, parameters, initial, cotangents, solver, .. } = self;
         let function = Rc::new(LayerFunction::new(self.network.bind(parameters)));
         let field = Dynamics::new(function, &Motion::FirstOrder, layout, parameters, TIMES);
-        let Some(norm) = adjoint else {
+        let (forward, gradient) = if let Some(norm) = adjoint {
+            let solution = solver.solve(&field, initial, &TIMES)?;
+            (solution.progress, solver.adjoint(&field, &TIMES, &solution.states, cotangents, norm)?)
+        } else {
             let (solution, tape) = solver.record(&field, initial, &TIMES, Penalties::default())?;
-            return Ok([solution.progress.nfe, tape.backward(cotangents)?.nfe]);
+            (solution.progress, tape.backward(cotangents)?)
         };
-        let solution = solver.solve(&field, initial, &TIMES)?;
-        let gradient = solver.adjoint(&field, &TIMES, &solution.states, cotangents, norm)?;
-        Ok([solution.progress.nfe, gradient.nfe])
+        // Reading this waits for a GPU to finish.
+        assert!(gradient.parameters.values.sum().is_finite());
+        Ok([forward.nfe, gradient.nfe])
     }
 
     fn median_ms(&self, adjoint: Option<AdjointNorm>, seconds: f64) -> Result<f64, SolveError> {
@@ -98,15 +101,22 @@ impl Problem {
             samples.push(before.elapsed());
         }
         samples.sort();
-        Ok(samples[samples.len() / 2].as_micros() as f64 / 1e3)
+        Ok(samples[samples.len() / 2].as_secs_f64() * 1e3)
     }
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut arguments: Vec<_> = std::env::args().skip(1).collect();
-    let seconds = match arguments.iter().position(|word| word == "--seconds") {
-        Some(index) if index + 1 < arguments.len() => arguments.remove(index + 1).parse()?,
-        _ => 1.5,
+    let mut option = |name: &str| {
+        let index = arguments.iter().position(|word| word == name)?;
+        arguments.drain(index..arguments.len().min(index + 2)).nth(1)
+    };
+    let seconds = option("--seconds").map_or(Ok(1.5), |seconds| seconds.parse())?;
+    let api = match option("--device").as_deref() {
+        None | Some("cpu") => None,
+        Some("cuda") => Some(Api::Cuda),
+        Some("wgpu") => Some(Api::Wgpu),
+        Some(other) => return Err(format!("no device `{other}`").into()),
     };
     let (flags, names): (Vec<_>, Vec<_>) =
         arguments.iter().map(String::as_str).partition(|word| word.starts_with('-'));
@@ -119,7 +129,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         } else {
             0
         };
-        let problem = Problem::new(&engines.swap_remove(level), name)?;
+        let gpu = api.map(|api| Engine::gpu(api, Precision::Float32)).transpose()?;
+        let problem = Problem::new(&gpu.unwrap_or_else(|| engines.swap_remove(level)), name)?;
         for (gradient, adjoint) in GRADIENTS {
             let ([forward, backward], ms) =
                 (problem.step(adjoint)?, problem.median_ms(adjoint, seconds)?);

@@ -6,7 +6,7 @@ use std::ops::Range;
 use odesweep_ode::Samplewise;
 
 use crate::cpu::Stencil;
-use crate::{Activation, Shape, Tensor};
+use crate::{Activation, Number, Shape, Tensor};
 
 /// A convolution's geometry, and the place of its parameters.
 pub(crate) struct Convolution {
@@ -69,6 +69,6 @@ pub(crate) trait Filter {
         t: &Samplewise,
         cotangent: &Tensor,
         gradient: &mut Tensor,
-        time: Option<&mut f64>,
+        time: Option<&mut Number>,
     );
 }

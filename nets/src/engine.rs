@@ -4,13 +4,16 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use fearless_simd::Level;
-use odesweep_ode::Samplewise;
+use odesweep_gpu::{Api, GpuError, Precision, Traffic};
+use odesweep_ode::{ErrorNorm, Samplewise};
 
 use crate::convolution::{Convolution, Filter};
 use crate::cpu::{self, Cpu};
+use crate::estimate::Estimate;
+use crate::gpu::Gpu;
 use crate::group_norm::{GroupNorm, Statistics};
-use crate::tensors::Burn;
-use crate::{Activation, Shape, Tensor};
+use crate::network::Fused;
+use crate::{Activation, Number, Shape, Tensor};
 
 /// The precision of an engine's tensors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,11 +38,22 @@ pub(crate) trait Primitives {
     fn read_row(&self, flat: &Tensor, range: Range<usize>) -> Tensor;
     fn add_row(&self, flat: &mut Tensor, start: usize, row: &Tensor);
     fn filter(&self, convolution: &Rc<Convolution>, parameters: &Tensor) -> Box<dyn Filter>;
+    fn total(&self, x: &Tensor) -> Number;
+    fn take_peak_bytes(&self) -> usize;
 
-    /// The sum of each of these stretches of a flat tensor.
-    fn sum_ranges(&self, flat: &Tensor, ranges: &[Range<usize>]) -> Vec<f64> {
-        let values = self.download(flat);
-        ranges.iter().map(|range| values[range.clone()].iter().sum()).collect()
+    /// The sum of an estimate's squared ratios to the tolerance.
+    fn squared_error(&self, estimate: Estimate<'_>, over: ErrorNorm) -> Number;
+
+    /// The largest mean of those over a stretch of a flat tensor.
+    fn worst_squared_error(&self, estimate: Estimate<'_>, ranges: &[Range<usize>]) -> Number;
+
+    /// These layers as one kernel, where that is faster.
+    fn fuse(
+        &self,
+        _layers: &mut dyn Iterator<Item = (&Convolution, Activation)>,
+        _parameters: &Tensor,
+    ) -> Option<Box<dyn Fused>> {
+        None
     }
 
     fn group_norm(
@@ -68,7 +82,7 @@ pub(crate) trait Primitives {
 pub(crate) enum Backend {
     Float32(Cpu<f32>),
     Float64(Cpu<f64>),
-    Burn(Burn),
+    Gpu(Gpu),
 }
 
 /// Where tensors live and how they are computed. Tensors of different engines do not mix.
@@ -88,14 +102,9 @@ impl Engine {
         cpu::levels().into_iter().map(|level| Self::cpu_at(level, dtype)).collect()
     }
 
-    /// burn tensors on its CPU backend. It is slow, and checks the CUDA path's code where there is no GPU.
-    pub fn flex(dtype: DType) -> Self {
-        Self(Rc::new(Backend::Burn(Burn::flex(dtype))))
-    }
-
-    /// float32 burn tensors on the first CUDA device.
-    pub fn cuda() -> Result<Self, crate::CudaError> {
-        Ok(Self(Rc::new(Backend::Burn(Burn::cuda()?))))
+    /// The CubeCL kernels, in float32, on the first device that `api` shows.
+    pub fn gpu(api: Api, precision: Precision) -> Result<Self, GpuError> {
+        Ok(Self(Rc::new(Backend::Gpu(Gpu(odesweep_gpu::Gpu::open(api, precision)?)))))
     }
 
     fn cpu_at(level: Level, dtype: DType) -> Self {
@@ -108,18 +117,26 @@ impl Engine {
     /// The precision of its tensors.
     pub fn dtype(&self) -> DType {
         match &*self.0 {
-            Backend::Float32(_) => DType::Float32,
+            Backend::Float32(_) | Backend::Gpu(_) => DType::Float32,
             Backend::Float64(_) => DType::Float64,
-            Backend::Burn(burn) => burn.dtype,
         }
     }
 
-    /// The most memory that its tensors have taken at once since this was last called. `None` on burn.
-    pub fn take_peak_bytes(&self) -> Option<usize> {
+    /// Whether reading a value makes the host wait for a device.
+    pub fn is_gpu(&self) -> bool {
+        matches!(*self.0, Backend::Gpu(_))
+    }
+
+    /// The most memory that its tensors have taken at once since this was last called.
+    pub fn take_peak_bytes(&self) -> usize {
+        self.primitives().take_peak_bytes()
+    }
+
+    /// What a GPU has been asked for since this was last called. A CPU has no traffic.
+    pub fn take_traffic(&self) -> Traffic {
         match &*self.0 {
-            Backend::Float32(cpu) => Some(cpu.take_peak_bytes()),
-            Backend::Float64(cpu) => Some(cpu.take_peak_bytes()),
-            Backend::Burn(_) => None,
+            Backend::Gpu(gpu) => gpu.0.take_traffic(),
+            _ => Traffic::default(),
         }
     }
 
@@ -154,7 +171,7 @@ impl Engine {
         match &*self.0 {
             Backend::Float32(cpu) => cpu,
             Backend::Float64(cpu) => cpu,
-            Backend::Burn(burn) => burn,
+            Backend::Gpu(gpu) => gpu,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Elementwise arithmetic, written once for every engine.
 //!
 //! A formula is generic over [`Math`]. On a CPU that is a SIMD vector, and the whole formula is one
-//! pass over memory. On burn it is a tensor.
+//! pass over memory. On a GPU it is a register of a program, and the formula is one kernel.
 
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
@@ -152,7 +152,7 @@ pub trait Formula<const I: usize, const O: usize>: Sized {
         match &*engine.0 {
             Backend::Float32(cpu) => cpu.map(engine, shape, &self, &operands),
             Backend::Float64(cpu) => cpu.map(engine, shape, &self, &operands),
-            Backend::Burn(burn) => burn.map(engine, shape, &self, &operands),
+            Backend::Gpu(gpu) => gpu.map(engine, shape, &self, &operands),
         }
     }
 }
@@ -160,7 +160,8 @@ pub trait Formula<const I: usize, const O: usize>: Sized {
 /// Applies a formula, in one pass, to the local variables that its parameters name.
 ///
 /// Each is a [`Tensor`], an `f64` or a `Samplewise`; inside the formula it is a [`Math`] value. A
-/// setting that the formula branches on is captured by writing `name as Type,` first.
+/// setting that the formula branches on is captured by writing `name as Type,` first. A GPU compiles
+/// a kernel for each value of a setting.
 ///
 /// ```text
 /// let residual = map!(|x, target, weight| (x - target) * weight);
@@ -171,6 +172,19 @@ pub trait Formula<const I: usize, const O: usize>: Sized {
 macro_rules! map {
     ($($setting:ident as $kind:ty,)* |$($input:ident),+| -> [_; $outputs:literal] $body:block) => {{
         use $crate::AsOperand as _;
+        let formula = $crate::formula!($($setting as $kind,)* |$($input),+| -> [_; $outputs] $body);
+        $crate::Formula::apply(formula, [$($input.as_operand()),+])
+    }};
+    ($($setting:ident as $kind:ty,)* |$($input:ident),+| $body:expr) => {{
+        let [output] = $crate::map!($($setting as $kind,)* |$($input),+| -> [_; 1] { [$body] });
+        output
+    }};
+}
+
+/// The [`Formula`] that [`map!`](crate::map) applies.
+#[macro_export]
+macro_rules! formula {
+    ($($setting:ident as $kind:ty,)* |$($input:ident),+| -> [_; $outputs:literal] $body:block) => {{
         const INPUTS: usize = [$(stringify!($input)),+].len();
         struct Anonymous {
             $($setting: $kind,)*
@@ -182,10 +196,6 @@ macro_rules! map {
                 $body
             }
         }
-        $crate::Formula::apply(Anonymous { $($setting),* }, [$($input.as_operand()),+])
-    }};
-    ($($setting:ident as $kind:ty,)* |$($input:ident),+| $body:expr) => {{
-        let [output] = $crate::map!($($setting as $kind,)* |$($input),+| -> [_; 1] { [$body] });
-        output
+        Anonymous { $($setting),* }
     }};
 }

@@ -54,10 +54,6 @@ impl Shape {
         self.batch * self.features()
     }
 
-    pub(crate) fn dims(self) -> [usize; 4] {
-        [self.batch, self.channels, self.height, self.width]
-    }
-
     /// Whether each value here stands for a block of `larger`: one or all samples, one or all
     /// pixels, and a run of neighbouring channels.
     pub(crate) fn spreads_to(self, larger: Self) -> bool {

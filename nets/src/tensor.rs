@@ -3,13 +3,13 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use odesweep_ode::Samplewise;
+use odesweep_ode::{Number as _, Samplewise};
 
-use crate::{DType, Engine, Shape, cpu, map, tensors};
+use crate::{DType, Engine, Number, Shape, cpu, map};
 
 pub(crate) enum Data {
     Cpu(cpu::Buffer),
-    Burn(Box<tensors::Values>),
+    Gpu(Box<odesweep_gpu::Buffer>),
 }
 
 struct Inner {
@@ -118,9 +118,14 @@ impl Tensor {
         self.reduce(Shape::flat(self.shape().batch))
     }
 
-    /// The sum of all its values.
+    /// The sum of all its values, left on the device.
+    pub fn total(&self) -> Number {
+        self.engine().primitives().total(self)
+    }
+
+    /// The sum of all its values. On a GPU this waits for the device.
     pub fn sum(&self) -> f64 {
-        self.reduce(Shape::flat(1)).to_vec()[0]
+        self.total().read().get(0)
     }
 
     /// The sum of its products with another's values.
@@ -130,8 +135,14 @@ impl Tensor {
 
     /// Whether no value is infinite or NaN.
     pub fn is_finite(&self) -> bool {
-        let this = self;
-        map!(|this| this * 0.0).sum() == 0.0
+        // A shader's compiler would take a product with a literal 0 for 0.
+        let (this, zero) = (self, 0.0);
+        map!(|this, zero| this * zero).sum() == 0.0
+    }
+
+    /// Whether that is known to be false without waiting for a device.
+    pub(crate) fn has_diverged(&self) -> bool {
+        !self.engine().is_gpu() && !self.is_finite()
     }
 
     /// Joins tensors along their channels.

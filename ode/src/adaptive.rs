@@ -48,14 +48,11 @@ impl Adaptive<'_> {
             cx.mark();
             let ends = (t.clone(), self.end_of_step(run, &t, &length)?);
             let mut step = Step::take(cx, tableau, ends, y.clone(), slope.clone());
-            let error = cx.combine(&increment(
-                None,
-                &step.size,
-                self.embedded.error.iter().copied(),
-                &step.slopes,
-            ));
+            let error =
+                increment(None, &step.size, self.embedded.error.iter().copied(), &step.slopes);
             let ratio =
-                cx.norm([&error, &step.y0, &step.y1], control.tolerance, control.error_norm);
+                cx.norm(&error, [&step.y0, &step.y1], control.tolerance, control.error_norm);
+            drop(error);
 
             non_finite_attempts =
                 if ratio.value.all(f64::is_finite) { 0 } else { non_finite_attempts + 1 };

@@ -3,11 +3,13 @@
 use std::cell::LazyCell;
 use std::rc::Rc;
 
+use smallvec::SmallVec;
+
 use crate::context::Terms;
 use crate::tape::one_for_each_time;
 use crate::{
-    Differentiable, ErrorNorm, Progress, Pullback, Samplewise, SolveError, Solver, State, Stepping,
-    Tolerance, Vector,
+    Differentiable, ErrorNorm, Number, Progress, Pullback, Samplewise, SolveError, Solver, State,
+    Stepping, Tolerance, Vector,
 };
 
 /// Which parts of the backward system steer its steps.
@@ -19,63 +21,93 @@ pub enum AdjointNorm {
     Seminorm,
 }
 
-/// A gradient that is computed when it is first read. The field never reads one, so those of the stages never are.
-type Deferred<'a, G> = Rc<LazyCell<G, Box<dyn FnOnce() -> G + 'a>>>;
+/// The parts of the backward system that the field never reads.
+struct Integrals<G: Vector> {
+    /// No caller wants it, but torchdiffeq controls its error, and that changes the backward NFE.
+    time: G::Number,
+    parameters: G,
+}
 
-fn defer<'a, G>(compute: impl FnOnce() -> G + 'a) -> Deferred<'a, G> {
+/// They are computed when they are first read, so those of the stages never are.
+type Deferred<'a, G> = Rc<LazyCell<Integrals<G>, Box<dyn FnOnce() -> Integrals<G> + 'a>>>;
+
+fn defer<'a, G: Vector>(compute: impl FnOnce() -> Integrals<G> + 'a) -> Deferred<'a, G> {
     Rc::new(LazyCell::new(Box::new(compute)))
 }
 
-/// The state of the backward system.
+/// The state of the backward system, or its slope.
 #[derive(Clone)]
-struct Augmented<'a, S, G> {
-    /// No caller wants it, but torchdiffeq controls its error, and that changes the backward NFE.
-    time: f64,
+struct Augmented<'a, S, G: Vector> {
     state: S,
     adjoint: S,
-    parameters: Deferred<'a, G>,
+    integrals: Deferred<'a, G>,
+    /// A factor of all but the state. A slope's is -1, which saves a pass to negate them.
+    sign: f64,
     norm: AdjointNorm,
 }
 
-impl<'a, S: Vector, G: Vector + 'a> Vector for Augmented<'a, S, G> {
+impl<S, G: Vector> Augmented<'_, S, G> {
+    fn states<'y>(terms: &[(Samplewise, &'y Self)]) -> Terms<'y, Samplewise, S> {
+        terms.iter().map(|(weight, y)| (weight.clone(), &y.state)).collect()
+    }
+
+    /// The batch shares its backward steps, and so its weights.
+    fn signed<'y, P>(
+        terms: &[(Samplewise, &'y Self)],
+        part: impl Fn(&'y Self) -> &'y P,
+    ) -> Terms<'y, Samplewise, P> {
+        terms.iter().map(|(weight, y)| ((weight.get(0) * y.sign).into(), part(y))).collect()
+    }
+}
+
+impl<'a, S: Vector, G: Vector<Number = S::Number> + 'a> Vector for Augmented<'a, S, G> {
+    type Number = S::Number;
+
     fn combine(terms: &[(Samplewise, &Self)]) -> Self {
-        let part = |of: for<'y> fn(&'y Self) -> &'y S| {
-            S::combine(
-                &terms.iter().map(|(weight, y)| (weight.clone(), of(y))).collect::<Terms<_, _>>(),
-            )
+        // Computing each term now keeps a sum from holding on to all the steps before it.
+        let computed = |(weight, y): &(Samplewise, &Self)| {
+            LazyCell::force(&y.integrals);
+            (weight.get(0) * y.sign, y.integrals.clone())
         };
-        let gradients: Vec<_> =
-            terms.iter().map(|(weight, y)| (weight.clone(), G::clone(&y.parameters))).collect();
+        let integrals: SmallVec<[_; 8]> = terms.iter().map(computed).collect();
+        let sum = move || {
+            let terms = || integrals.iter().map(|(weight, term)| (Samplewise::from(*weight), term));
+            let times: Terms<_, _> = terms().map(|(weight, term)| (weight, &term.time)).collect();
+            let gradients: Terms<_, _> =
+                terms().map(|(weight, term)| (weight, &term.parameters)).collect();
+            Integrals { time: Vector::combine(&times), parameters: G::combine(&gradients) }
+        };
         Self {
-            time: terms.iter().map(|(weight, y)| weight.get(0) * y.time).sum(),
-            state: part(|y| &y.state),
-            adjoint: part(|y| &y.adjoint),
-            parameters: defer(move || {
-                G::combine(
-                    &gradients
-                        .iter()
-                        .map(|(weight, g)| (weight.clone(), g))
-                        .collect::<Terms<_, _>>(),
-                )
-            }),
+            state: S::combine(&Self::states(terms)),
+            adjoint: S::combine(&Self::signed(terms, |y| &y.adjoint)),
+            integrals: defer(sum),
+            sign: 1.0,
             norm: terms[0].1.norm,
         }
     }
 
-    fn norm(&self, start: &Self, end: &Self, tolerance: Tolerance, over: ErrorNorm) -> Samplewise {
-        let norm = Samplewise::from((self.time / tolerance.scale(start.time, end.time)).abs())
-            .max(&self.state.norm(&start.state, &end.state, tolerance, over))
-            .max(&self.adjoint.norm(&start.adjoint, &end.adjoint, tolerance, over));
-        match self.norm {
-            AdjointNorm::Full => {
-                norm.max(&self.parameters.norm(&start.parameters, &end.parameters, tolerance, over))
-            }
-            AdjointNorm::Seminorm => norm,
+    fn norm(
+        terms: &[(Samplewise, &Self)],
+        ends: [&Self; 2],
+        tolerance: Tolerance,
+        over: ErrorNorm,
+    ) -> S::Number {
+        let (times, adjoints) =
+            (Self::signed(terms, |y| &y.integrals.time), Self::signed(terms, |y| &y.adjoint));
+        let norm = S::Number::norm(&times, ends.map(|y| &y.integrals.time), tolerance, over)
+            .max(&S::norm(&Self::states(terms), ends.map(|y| &y.state), tolerance, over))
+            .max(&S::norm(&adjoints, ends.map(|y| &y.adjoint), tolerance, over));
+        if ends[0].norm == AdjointNorm::Seminorm {
+            return norm;
         }
+        let gradients = Self::signed(terms, |y| &y.integrals.parameters);
+        norm.max(&G::norm(&gradients, ends.map(|y| &y.integrals.parameters), tolerance, over))
     }
 
-    fn is_finite(&self) -> bool {
-        self.state.is_finite() && self.adjoint.is_finite() && self.parameters.is_finite()
+    fn has_diverged(&self) -> bool {
+        self.state.has_diverged()
+            || self.adjoint.has_diverged()
+            || self.integrals.parameters.has_diverged()
     }
 }
 
@@ -100,24 +132,25 @@ impl Solver {
         let zero = S::combine(&[(0.0.into(), one_for_each_time(cotangents, times.len())?)]);
         let backward_field = |t: &Samplewise, y: &Augmented<'_, S, F::Gradient>| {
             let (state, trace) = field.trace(t, &y.state);
-            let (mut time, mut parameters) = (0.0, field.zero_gradient());
-            let negated = S::combine(&[((-1.0).into(), &y.adjoint)]);
-            let adjoint = field.pull_back(trace, &negated, &mut parameters, Some(&mut time));
-            Augmented { time, state, adjoint, parameters: defer(|| parameters), norm }
+            let (mut time, mut parameters) = (0.0.into(), field.zero_gradient());
+            let adjoint = field.pull_back(trace, &y.adjoint, &mut parameters, Some(&mut time));
+            let integrals = defer(|| Integrals { time, parameters });
+            Augmented { state, adjoint, integrals, sign: -1.0, norm }
         };
         let mut solver = self.clone();
-        if let Stepping::Adaptive(control) = &mut solver.stepping {
+        if let Stepping::Adaptive(control) | Stepping::Replay(control, _) = &mut solver.stepping {
             control.error_norm = ErrorNorm::Batch;
         }
 
         let mut y = Augmented {
-            time: 0.0,
             state: zero.clone(),
             adjoint: zero,
-            parameters: defer(|| field.zero_gradient()),
+            integrals: defer(|| Integrals { time: 0.0.into(), parameters: field.zero_gradient() }),
+            sign: 1.0,
             norm,
         };
-        let (mut nfe, mut reconstruction_error) = (0, 0.0_f64);
+        let (mut nfe, mut step_ends, mut reconstruction_error) =
+            (0, Vec::new(), S::Number::from(0.0));
         for i in (0..times.len()).rev() {
             y.state = states[i].clone();
             if let Some(cotangent) = &cotangents[i] {
@@ -129,11 +162,15 @@ impl Solver {
                     .map_err(blame_gradient)?;
                 y = solution.states.swap_remove(1);
                 nfe += solution.progress.nfe;
+                step_ends.append(&mut solution.step_ends);
+                if let Stepping::Replay(_, ends) = &mut solver.stepping {
+                    ends.drain(..solution.progress.accepted);
+                }
                 reconstruction_error =
-                    reconstruction_error.max(relative_miss(&y.state, &states[i - 1], &states[i]));
+                    reconstruction_error.max(&relative_miss(&y.state, &states[i - 1], &states[i]));
             }
         }
-        if !y.adjoint.is_finite() {
+        if y.adjoint.has_diverged() {
             return Err(SolveError::NonFiniteGradient(Progress {
                 time: times[0],
                 nfe,
@@ -142,8 +179,9 @@ impl Solver {
         }
         Ok(Pullback {
             initial: y.adjoint,
-            parameters: F::Gradient::clone(&y.parameters),
+            parameters: y.integrals.parameters.clone(),
             nfe,
+            step_ends,
             reconstruction_error,
         })
     }
@@ -158,8 +196,10 @@ fn blame_gradient(error: SolveError) -> SolveError {
 }
 
 /// How far `retraced` is from `stored`, relative to the larger of the interval's two ends.
-fn relative_miss<S: State>(retraced: &S, stored: &S, other_end: &S) -> f64 {
-    let miss = S::combine(&[(1.0.into(), retraced), ((-1.0).into(), stored)]);
-    let size = stored.dot(stored).max(other_end.dot(other_end));
-    if size > 0.0 { (miss.dot(&miss) / size).sqrt().min(f64::MAX) } else { 0.0 }
+fn relative_miss<S: State>(retraced: &S, stored: &S, other_end: &S) -> S::Number {
+    const RELATIVE: Tolerance = Tolerance { rtol: 1.0, atol: 1e-30 };
+    let size = |terms: &[_]| S::norm(terms, [stored; 2], Tolerance::UNIT, ErrorNorm::Batch);
+    let miss = size(&[(1.0.into(), retraced), ((-1.0).into(), stored)]);
+    let ends = [stored, other_end].map(|end| size(&[(1.0.into(), end)]));
+    S::Number::norm(&[(1.0.into(), &miss)], ends.each_ref(), RELATIVE, ErrorNorm::Batch)
 }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::scalar::Scalar;
-use crate::{ErrorNorm, Field, Samplewise, Tolerance, Vector};
+use crate::{ErrorNorm, Field, Number, Samplewise, Tolerance, Vector};
 
 /// The terms of a weighted sum. A stage of any method but `dopri8` fits without allocating.
 pub(crate) type Terms<'a, W, V> = SmallVec<[(W, &'a V); 8]>;
@@ -15,10 +15,16 @@ pub(crate) trait Context {
 
     fn combine(&mut self, terms: &[(Scalar, &Self::Value)]) -> Self::Value;
 
-    /// [`Vector::norm`] of the first value, scaled by the other two.
-    fn norm(&mut self, values: [&Self::Value; 3], tolerance: Tolerance, over: ErrorNorm) -> Scalar;
+    /// [`Vector::norm`], read.
+    fn norm(
+        &mut self,
+        terms: &[(Scalar, &Self::Value)],
+        ends: [&Self::Value; 2],
+        tolerance: Tolerance,
+        over: ErrorNorm,
+    ) -> Scalar;
 
-    fn is_finite(&self, y: &Self::Value) -> bool;
+    fn has_diverged(&self, y: &Self::Value) -> bool;
 
     /// Marks the start of work that may turn out to serve step control alone.
     fn mark(&mut self) {}
@@ -43,24 +49,29 @@ impl<V: Vector> Context for Plain<'_, V> {
     }
 
     fn combine(&mut self, terms: &[(Scalar, &V)]) -> V {
-        V::combine(
-            &terms
-                .iter()
-                .map(|(weight, y)| (weight.value.clone(), *y))
-                .collect::<Terms<Samplewise, V>>(),
-        )
+        V::combine(&constant_terms(terms, |y| y))
     }
 
     fn norm(
         &mut self,
-        [error, start, end]: [&V; 3],
+        terms: &[(Scalar, &V)],
+        ends: [&V; 2],
         tolerance: Tolerance,
         over: ErrorNorm,
     ) -> Scalar {
-        Scalar::constant(error.norm(start, end, tolerance, over))
+        Scalar::constant(V::norm(&constant_terms(terms, |y| y), ends, tolerance, over).read())
     }
 
-    fn is_finite(&self, y: &V) -> bool {
-        y.is_finite()
+    fn has_diverged(&self, y: &V) -> bool {
+        y.has_diverged()
     }
+}
+
+/// Some part of each term, under its weight's value alone.
+#[inline]
+pub(crate) fn constant_terms<'a, V, P>(
+    terms: &[(Scalar, &'a V)],
+    part: impl Fn(&'a V) -> &'a P,
+) -> Terms<'a, Samplewise, P> {
+    terms.iter().map(|(weight, y)| (weight.value.clone(), part(y))).collect()
 }

@@ -50,7 +50,7 @@ impl Control {
     }
 
     /// The length of the first step, from one probe of the field (Hairer, Nørsett and Wanner, II.4).
-    /// `None` if the state or its slope is not finite.
+    /// `None` if the state or its slope has diverged.
     pub(crate) fn first_step<C: Context>(
         &self,
         cx: &mut C,
@@ -59,14 +59,15 @@ impl Control {
         y: &C::Value,
         slope: &C::Value,
     ) -> Option<Scalar> {
-        let norm = |cx: &mut C, value: &C::Value| {
-            let norm = cx.norm([value, y, y], self.tolerance, self.error_norm);
+        let norm = |cx: &mut C, terms: &[(Scalar, &C::Value)]| {
+            let norm = cx.norm(terms, [y, y], self.tolerance, self.error_norm);
             cx.for_control(norm)
         };
-        let (size, speed) = (norm(cx, y), norm(cx, slope));
+        let one = Scalar::constant(1.0);
+        let (size, speed) = (norm(cx, &[(one.clone(), y)]), norm(cx, &[(one.clone(), slope)]));
         // A norm can also overflow on finite values, which is for the step-size check to report.
         let overflowed = !size.value.max(&speed.value).all(f64::is_finite);
-        if overflowed && !(cx.is_finite(y) && cx.is_finite(slope)) {
+        if overflowed && (cx.has_diverged(y) || cx.has_diverged(slope)) {
             return None;
         }
         let mut probe = size.zip(&speed, |size, speed| match size < 1e-5 || speed < 1e-5 {
@@ -78,11 +79,10 @@ impl Control {
             probe = probe.min(&Scalar::constant(0.99 * interval.length()));
         }
 
-        let one = Scalar::constant(1.0);
         let offset = probe.times(interval.direction());
         let ahead = cx.combine(&[(offset.clone(), slope), (one.clone(), y)]);
         let slope_ahead = cx.slope(&Scalar::constant(interval.start).plus(1.0, &offset), &ahead);
-        let change = cx.combine(&[(one, &slope_ahead), (Scalar::constant(-1.0), slope)]);
+        let change = [(one, &slope_ahead), (Scalar::constant(-1.0), slope)];
         let curvature = norm(cx, &change).over(&probe);
 
         let exponent = 1.0 / f64::from(order);

@@ -19,10 +19,13 @@ pub trait Differentiable<S: State>: Field<S> {
     /// What one call must keep for [`Differentiable::pull_back`].
     type Trace;
     /// A gradient by the parameters. Its norm steers the adjoint's steps.
-    type Gradient: Vector;
+    type Gradient: Vector<Number = S::Number>;
 
     /// [`Field::slope`], keeping what its derivative needs.
     fn trace(&self, t: &Samplewise, y: &S) -> (S, Self::Trace);
+
+    /// Called on a trace that must wait on a tape. It may drop what is cheap to compute again.
+    fn shrink(&self, _trace: &mut Self::Trace) {}
 
     /// The memory that a trace holds on to, which [`Budget::tape_bytes`](crate::Budget) limits.
     fn trace_bytes(&self, trace: &Self::Trace) -> usize;
@@ -33,7 +36,7 @@ pub trait Differentiable<S: State>: Field<S> {
         trace: Self::Trace,
         cotangent: &S,
         gradient: &mut Self::Gradient,
-        time: Option<&mut f64>,
+        time: Option<&mut S::Number>,
     ) -> S;
 
     /// A gradient of zeros.
@@ -42,14 +45,16 @@ pub trait Differentiable<S: State>: Field<S> {
 
 /// The gradient of a loss through one solve.
 #[derive(Clone, Debug)]
-pub struct Pullback<S, G> {
+pub struct Pullback<S: Vector, G> {
     /// By the initial state.
     pub initial: S,
     /// By the field's parameters.
     pub parameters: G,
     /// Calls of the field on the way back. A tape makes them only where it ran out of memory.
     pub nfe: usize,
+    /// Where each of the adjoint's steps ended, which [`Stepping::Replay`](crate::Stepping) can take.
+    pub step_ends: Vec<f64>,
     /// The adjoint's largest relative miss in retracing the forward solution; 0 for a tape.
     /// Near 1 or above, the field contracts too fast to be run backwards and the gradient is wrong.
-    pub reconstruction_error: f64,
+    pub reconstruction_error: S::Number,
 }

@@ -94,8 +94,8 @@ impl Measures {
                 ))
             });
             let [rise, run] = [[last, before], stages.each_ref()].map(|[a, b]| {
-                let change = cx.combine(&[(Scalar::constant(1.0), a), (Scalar::constant(-1.0), b)]);
-                cx.norm([&change; 3], Tolerance::UNIT, ErrorNorm::Batch)
+                let change = [(Scalar::constant(1.0), a), (Scalar::constant(-1.0), b)];
+                cx.norm(&change, [a, a], Tolerance::UNIT, ErrorNorm::Batch)
             });
             self.stiffness = self.stiffness.max(&rise.over(&run));
         }

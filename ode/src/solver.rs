@@ -186,6 +186,6 @@ impl Run {
     }
 
     pub(crate) fn check_finite<C: Context>(&self, cx: &C, y: &C::Value) -> Result<(), SolveError> {
-        if cx.is_finite(y) { Ok(()) } else { Err(SolveError::NonFiniteState(self.progress)) }
+        if cx.has_diverged(y) { Err(SolveError::NonFiniteState(self.progress)) } else { Ok(()) }
     }
 }

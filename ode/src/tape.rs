@@ -7,11 +7,11 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use crate::context::{Context, Terms};
+use crate::context::{Context, Terms, constant_terms};
 use crate::scalar::{Graph, Scalar};
 use crate::{
-    Differentiable, ErrorNorm, Penalties, Progress, Pullback, Samplewise, Solution, SolveError,
-    Solver, State, Tolerance, Vector,
+    Differentiable, ErrorNorm, Number, Penalties, Progress, Pullback, Samplewise, Solution,
+    SolveError, Solver, State, Tolerance, Vector,
 };
 
 /// A state, and the node that made it.
@@ -147,21 +147,27 @@ impl<S: State, F: Differentiable<S>> Tape<'_, S, F> {
                             self.field.trace(&time.value, &state).1
                         }
                     };
-                    let mut by_time = time.node().map(|_| 0.0);
+                    let mut by_time = time.node().map(|_| 0.0.into());
                     let by_input =
                         self.field.pull_back(trace, &cotangent, &mut parameters, by_time.as_mut());
                     shares[input].push((1.0.into(), by_input));
                     if let Some((node, cotangent)) = time.node().zip(by_time) {
-                        scalars.add(node, cotangent);
+                        scalars.add(node, cotangent.read().get(0));
                     }
                 }
             }
         }
         let initial = initial.unwrap_or_else(|| S::combine(&[(0.0.into(), any_cotangent)]));
-        if !(initial.is_finite() && parameters.is_finite()) {
+        if initial.has_diverged() || parameters.has_diverged() {
             return Err(SolveError::NonFiniteGradient(self.progress));
         }
-        Ok(Pullback { initial, parameters, nfe, reconstruction_error: 0.0 })
+        Ok(Pullback {
+            initial,
+            parameters,
+            nfe,
+            step_ends: Vec::new(),
+            reconstruction_error: 0.0.into(),
+        })
     }
 
     fn push(&mut self, node: Node<S, F::Trace>, state: S) -> Value<S> {
@@ -199,7 +205,8 @@ impl<S: State, F: Differentiable<S>> Context for Tape<'_, S, F> {
     type Value = Value<S>;
 
     fn slope(&mut self, t: &Scalar, y: &Value<S>) -> Value<S> {
-        let (slope, trace) = self.field.trace(&t.value, &y.state);
+        let (slope, mut trace) = self.field.trace(&t.value, &y.state);
+        self.field.shrink(&mut trace);
         let kept = match self.bytes_left.checked_sub(self.field.trace_bytes(&trace)) {
             Some(left) => {
                 self.bytes_left = left;
@@ -217,30 +224,31 @@ impl<S: State, F: Differentiable<S>> Context for Tape<'_, S, F> {
             node: y.node,
             live: weight.node().map(|node| (node, y.state.clone())),
         }));
-        let sum = S::combine(
-            &terms
-                .iter()
-                .map(|(weight, y)| (weight.value.clone(), &y.state))
-                .collect::<Terms<_, _>>(),
-        );
+        let sum = S::combine(&constant_terms(terms, |y| &y.state));
         self.push(Node::Sum(start..self.terms.len()), sum)
     }
 
-    fn norm(&mut self, operands: [&Value<S>; 3], tolerance: Tolerance, over: ErrorNorm) -> Scalar {
-        let [error, start, end] = operands;
-        let value = error.state.norm(&start.state, &end.state, tolerance, over);
+    fn norm(
+        &mut self,
+        terms: &[(Scalar, &Value<S>)],
+        [start, end]: [&Value<S>; 2],
+        tolerance: Tolerance,
+        over: ErrorNorm,
+    ) -> Scalar {
+        let states = constant_terms(terms, |y| &y.state);
+        let value = S::norm(&states, [&start.state, &end.state], tolerance, over).read();
         // A norm has no gradient at 0, and the controller ignores one that is not finite.
         if !self.penalties.any() || !value.all(f64::is_normal) {
             return Scalar::constant(value);
         }
+        let operands = Box::new([self.combine(terms), start.clone(), end.clone()]);
         let norm = self.graph.root(value);
-        let operands = Box::new(operands.map(Value::clone));
         self.nodes.extend(norm.node().map(|scalar| Node::Norm { operands, tolerance, scalar }));
         norm
     }
 
-    fn is_finite(&self, y: &Value<S>) -> bool {
-        y.state.is_finite()
+    fn has_diverged(&self, y: &Value<S>) -> bool {
+        y.state.has_diverged()
     }
 
     fn mark(&mut self) {

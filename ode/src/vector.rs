@@ -1,6 +1,6 @@
 //! What a solver needs of the values it integrates.
 
-use crate::{ErrorNorm, Samplewise};
+use crate::{ErrorNorm, Number, Samplewise};
 
 /// An element `e` is within tolerance when `|e| <= atol + rtol * |y|`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,16 +27,26 @@ impl Tolerance {
 
 /// A batch of values that can be integrated. Solvers clone freely, so a large one should share its storage.
 pub trait Vector: Clone {
+    /// What its norm is. [`Samplewise`] serves any vector that the host computes.
+    type Number: Number;
+
     /// The weighted sum of one or more vectors. A weight of 0 hides even a non-finite sample.
     fn combine(terms: &[(Samplewise, &Self)]) -> Self;
 
-    /// The root mean square of `self / (atol + rtol * max(|start|, |end|))`.
+    /// The root mean square of `sum / (atol + rtol * max(|start|, |end|))`, for the weighted sum of
+    /// `terms` and the two `ends`. The sum need never be stored.
     ///
     /// A vector made of several members may give the largest member's instead.
-    fn norm(&self, start: &Self, end: &Self, tolerance: Tolerance, over: ErrorNorm) -> Samplewise;
+    fn norm(
+        terms: &[(Samplewise, &Self)],
+        ends: [&Self; 2],
+        tolerance: Tolerance,
+        over: ErrorNorm,
+    ) -> Self::Number;
 
-    /// Whether no element is infinite or NaN.
-    fn is_finite(&self) -> bool;
+    /// Whether an element is known to be infinite or NaN. A vector on a device need not look, since
+    /// that would make the host wait: the element reaches the next norm, or the caller's loss.
+    fn has_diverged(&self) -> bool;
 }
 
 /// A vector that gradients pass through.
@@ -50,6 +60,8 @@ pub trait State: Vector {
 
 /// Each element is a sample.
 impl Vector for Vec<f64> {
+    type Number = Samplewise;
+
     fn combine(terms: &[(Samplewise, &Self)]) -> Self {
         let element = |i| {
             let present = terms.iter().filter(|(weight, _)| weight.get(i) != 0.0);
@@ -58,18 +70,24 @@ impl Vector for Vec<f64> {
         (0..terms[0].1.len()).map(element).collect()
     }
 
-    fn norm(&self, start: &Self, end: &Self, tolerance: Tolerance, over: ErrorNorm) -> Samplewise {
-        let ratios = (0..self.len()).map(|i| (self[i] / tolerance.scale(start[i], end[i])).abs());
+    fn norm(
+        terms: &[(Samplewise, &Self)],
+        [start, end]: [&Self; 2],
+        tolerance: Tolerance,
+        over: ErrorNorm,
+    ) -> Samplewise {
+        let sum = Self::combine(terms);
+        let ratios = (0..sum.len()).map(|i| (sum[i] / tolerance.scale(start[i], end[i])).abs());
         match over {
             ErrorNorm::Batch => {
-                (ratios.map(|r| r * r).sum::<f64>() / self.len().max(1) as f64).sqrt().into()
+                (ratios.map(|r| r * r).sum::<f64>() / sum.len().max(1) as f64).sqrt().into()
             }
             ErrorNorm::PerSample => Samplewise::Each(ratios.collect()),
         }
     }
 
-    fn is_finite(&self) -> bool {
-        self.iter().all(|value| value.is_finite())
+    fn has_diverged(&self) -> bool {
+        self.iter().any(|value| !value.is_finite())
     }
 }
 
@@ -79,7 +97,8 @@ impl State for Vec<f64> {
     }
 
     fn norm_gradients(&self, start: &Self, end: &Self, tolerance: Tolerance) -> [Self; 3] {
-        let norm = self.norm(start, end, tolerance, ErrorNorm::Batch).get(0);
+        let norm =
+            Self::norm(&[(1.0.into(), self)], [start, end], tolerance, ErrorNorm::Batch).get(0);
         let mut gradients = [(); 3].map(|()| vec![0.0; self.len()]);
         for i in 0..self.len() {
             let scale = tolerance.scale(start[i], end[i]);

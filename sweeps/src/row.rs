@@ -87,6 +87,8 @@ pub struct Row {
     pub reason: Option<String>,
     /// How many times the training was leased.
     pub attempts: u32,
+    /// The processor that trained it, or each of those that trained a part.
+    pub hardware: Option<String>,
     /// The training's metrics and the evaluation's.
     pub metrics: Metrics,
 }

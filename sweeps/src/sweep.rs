@@ -9,7 +9,7 @@ use crate::file::SweepFile;
 use crate::registry::{policies, settings};
 use crate::report::{Catalogue, Layout, TableSpec};
 use crate::yaml::{Node, Source};
-use crate::{Evaluation, Labels, Registry, Resources, SweepError, Training};
+use crate::{Evaluation, Labels, Needs, Registry, Resources, SweepError, Training};
 
 const CHECKED: &str = "every point was checked when the sweep was read";
 
@@ -54,6 +54,8 @@ pub struct Plan {
 pub struct PlannedTraining {
     /// What to train.
     pub training: Training,
+    /// Where it can run.
+    pub needs: Needs,
     /// `model`, `solver`, `tolerance`, `regularizer`, and every other axis over trainings.
     pub labels: Labels,
     /// At least one. Two can share an identity, as when `as_trained` stands beside the same solver
@@ -151,6 +153,7 @@ impl Sweep {
         });
         let evaluations = evaluations.collect();
         PlannedTraining {
+            needs: Needs::of(&settings, &self.expansion.registry),
             training: Training { seed, settings },
             labels: self.expansion.labels(&cell.point),
             evaluations,

@@ -2,65 +2,73 @@
 
 use std::fmt;
 
-use odesweep_nets::{CudaError, DType, Engine, probe_cuda};
-use odesweep_sweeps::{DeviceKind, Dtype, Settings};
+use odesweep_nets::{Api, Card, DType, Engine, GpuError, Precision};
+use odesweep_sweeps::{Dtype, Settings};
 
 /// What the user asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum DeviceChoice {
-    /// A GPU if there is one.
+    /// CUDA if there is a GPU.
     #[default]
     Auto,
     /// The CPU.
     Cpu,
-    /// An NVIDIA GPU.
-    Cuda,
+    /// A GPU.
+    Gpu(Api),
 }
 
-/// CUDA was asked for, or a GPU is there, and it cannot be used.
+/// A GPU was asked for, or is there, and cannot be used.
 #[derive(Debug, thiserror::Error)]
-#[error("CUDA cannot be used: {0}. Pass `--device cpu` to train on the CPU")]
-pub struct DeviceError(pub CudaError);
+#[error("{0} cannot be used: {1}. Pass `--device cpu` to train on the CPU")]
+pub struct DeviceError(pub Api, pub GpuError);
 
 /// Where a slot trains.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Device {
     /// The SIMD kernels. If CUDA would have been taken, this holds why it was not.
-    Cpu(Option<CudaError>),
-    /// burn tensors on the first visible GPU.
-    Cuda,
-    /// burn tensors on the CPU, which runs the code of [`Device::Cuda`] slowly and with no GPU.
-    Flex,
+    Cpu(Option<GpuError>),
+    /// The first of these cards.
+    Gpu(Api, Vec<Card>),
 }
 
 impl Device {
     /// Probes for what was asked. A GPU that is there but unusable is an error even under `Auto`,
     /// so that nobody trains on a CPU by accident.
     pub fn select(choice: DeviceChoice) -> Result<Self, DeviceError> {
-        match (choice != DeviceChoice::Cpu).then(probe_cuda) {
-            None => Ok(Self::Cpu(None)),
-            Some(Ok(())) => Ok(Self::Cuda),
-            Some(Err(error)) if choice == DeviceChoice::Auto && error.is_absence() => {
+        let api = match choice {
+            DeviceChoice::Cpu => return Ok(Self::Cpu(None)),
+            DeviceChoice::Auto => Api::Cuda,
+            DeviceChoice::Gpu(api) => api,
+        };
+        match api.cards() {
+            Ok(cards) => Ok(Self::Gpu(api, cards)),
+            Err(error) if choice == DeviceChoice::Auto && error.is_absence() => {
                 Ok(Self::Cpu(Some(error)))
             }
-            Some(Err(error)) => Err(DeviceError(error)),
+            Err(error) => Err(DeviceError(api, error)),
         }
     }
 
     /// Whether it is a GPU.
-    pub fn is_cuda(&self) -> bool {
-        *self == Self::Cuda
+    pub fn is_gpu(&self) -> bool {
+        matches!(self, Self::Gpu(..))
     }
 
-    /// burn-cuda has no float64, so such a training runs on the slot's core.
-    pub(crate) fn engine(&self, settings: &Settings) -> Result<Engine, CudaError> {
-        let dtype = if settings.dtype == Dtype::Float32 { DType::Float32 } else { DType::Float64 };
-        match self {
-            Self::Cuda if dtype == DType::Float32 && settings.device != Some(DeviceKind::Cpu) => {
-                Engine::cuda()
+    /// A coordinator gives a slot only what its device can run.
+    pub(crate) fn engine(&self, settings: &Settings) -> Result<Engine, GpuError> {
+        match (self, settings.dtype) {
+            (_, Dtype::Float64) => Ok(Engine::cpu(DType::Float64)),
+            (Self::Gpu(api, _), _) if settings.precision.is_some() => {
+                Engine::gpu(*api, Precision::Tf32)
             }
-            Self::Cuda | Self::Cpu(_) => Ok(Engine::cpu(dtype)),
-            Self::Flex => Ok(Engine::flex(dtype)),
+            _ => self.float32(),
+        }
+    }
+
+    pub(crate) fn float32(&self) -> Result<Engine, GpuError> {
+        match self {
+            Self::Cpu(_) => Ok(Engine::cpu(DType::Float32)),
+            Self::Gpu(api, _) => Engine::gpu(*api, Precision::Float32),
         }
     }
 }
@@ -70,8 +78,10 @@ impl fmt::Display for Device {
         match self {
             Self::Cpu(None) => write!(f, "the CPU"),
             Self::Cpu(Some(reason)) => write!(f, "the CPU, since {reason}"),
-            Self::Cuda => write!(f, "CUDA"),
-            Self::Flex => write!(f, "burn tensors on the CPU"),
+            Self::Gpu(api, cards) => {
+                let names: Vec<_> = cards.iter().map(|card| card.name.as_str()).collect();
+                write!(f, "{api}, which shows {}", names.join(", "))
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What stops a training.
 
-use odesweep_nets::{CudaError, ShapeError};
+use odesweep_nets::{GpuError, ShapeError};
 use odesweep_ode::SolveError;
 use odesweep_sweeps::Status;
 
@@ -35,7 +35,7 @@ pub enum TaskError {
     Arrays(#[from] safetensors::SafeTensorError),
     /// The GPU could not be used.
     #[error(transparent)]
-    Cuda(#[from] CudaError),
+    Gpu(#[from] GpuError),
     /// The caller answered [`Next::Stop`](crate::Next::Stop).
     #[error("the training was stopped")]
     Stopped,

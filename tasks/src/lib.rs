@@ -5,6 +5,7 @@
 
 mod block;
 mod checkpoint;
+mod checkup;
 mod data;
 mod device;
 mod error;
@@ -31,6 +32,7 @@ mod training;
 pub use data::{Checksum, DATASETS, DataError, Dataset, PublishedFile, Source, prepare_data};
 pub use device::{Device, DeviceChoice, DeviceError};
 pub use error::TaskError;
+pub use odesweep_nets::{Api, Card, GpuError, cache_kernels_in};
 pub use trainer::{Next, Outcome, Progress, Trained, Trainer};
 
 /// Part of every training's identity. Raise it when a change alters results: the golden test says when.

@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use odesweep_nets::{Dynamics, Engine, Motion, Shape, State, Tensor};
-use odesweep_ode::{AdjointNorm, SolveError, Solver, Tape};
+use odesweep_nets::{Dynamics, Engine, Motion, Number, Shape, State, Tensor};
+use odesweep_ode::{AdjointNorm, Number as _, SolveError, Solver, Tape};
 use odesweep_sweeps::Gradient;
 use rand::RngExt;
 
@@ -22,7 +22,6 @@ pub(crate) struct Tally {
     pub(crate) solve_seconds: f64,
     /// The regularisers' share of the loss.
     pub(crate) penalty: f64,
-    pub(crate) reconstruction_error: f64,
 }
 
 pub(crate) struct Pass<'a> {
@@ -34,6 +33,8 @@ pub(crate) struct Pass<'a> {
     /// Augmentation, fresh samples and latent noise.
     pub(crate) noise: Stream,
     pub(crate) tally: Tally,
+    /// The largest of any adjoint solve.
+    pub(crate) reconstruction_error: Number,
     /// When the forward part ended.
     pub(crate) turned: Option<Instant>,
 }
@@ -65,6 +66,7 @@ impl<'a> Pass<'a> {
             regularizer_noise: batch.stream(Purpose::Regularizer, 0),
             noise: batch.stream(Purpose::Noise, draw),
             tally: Tally::default(),
+            reconstruction_error: 0.0.into(),
             turned: None,
         }
     }
@@ -205,8 +207,7 @@ impl<'a> Pass<'a> {
             }
         };
         self.tally.nfe_backward += pullback.nfe;
-        self.tally.reconstruction_error =
-            self.tally.reconstruction_error.max(pullback.reconstruction_error);
+        self.reconstruction_error = self.reconstruction_error.max(&pullback.reconstruction_error);
         gradient.field = gradient.field.plus(&pullback.parameters.values);
         Ok((motion.input_map().backward(pullback.initial), pullback.parameters.per_sample))
     }

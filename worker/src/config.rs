@@ -5,6 +5,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use odesweep_proto::v1;
+
 /// All that a worker needs to know.
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -31,10 +33,16 @@ pub struct Config {
 /// The CPU or one GPU, and the slots that share it.
 #[derive(Clone, Debug)]
 pub struct Device {
+    /// Which trials it is given.
+    pub kind: v1::Device,
+    /// Its maker's name for it.
+    pub hardware: String,
     /// The GPU, as `CUDA_VISIBLE_DEVICES` names it. Its slots see no other.
     pub gpu: Option<String>,
     /// How many trials run on it at once.
     pub slots: NonZeroUsize,
+    /// What follows [`Config::slot_arguments`] for its slots.
+    pub slot_arguments: Vec<OsString>,
 }
 
 /// A worker's intervals and time limits.

@@ -3,7 +3,7 @@
 use futures::FutureExt;
 use futures::future::{Either, join_all};
 use odesweep_proto::host_name;
-use odesweep_proto::v1::{self, AcquireRequest, AcquireResponse};
+use odesweep_proto::v1::{AcquireRequest, AcquireResponse};
 use tokio::sync::RwLock;
 
 use crate::attempt::{Attempt, Ended};
@@ -26,7 +26,8 @@ impl<'w> Station<'w> {
     pub(crate) fn new(worker: &'w Worker, device: &'w Device) -> Self {
         let gpu = device.gpu.as_ref().map(|gpu| format!("/gpu{gpu}"));
         let offer = AcquireRequest {
-            device: if gpu.is_some() { v1::Device::Cuda } else { v1::Device::Cpu }.into(),
+            device: device.kind.into(),
+            hardware: device.hardware.clone(),
             worker: format!("{}/{}{}", host_name(), std::process::id(), gpu.unwrap_or_default()),
             numerics_version: worker.config.numerics_version,
             memory_mib: worker.config.memory_mib / worker.config.slots() as u64,

@@ -44,7 +44,7 @@ fn csv_has_the_standard_columns_even_with_no_rows() {
     let expected = "training,evaluation,seed,status,attempts,model,solver,tolerance,regularizer,integrator,epochs,\
         parameters,train_loss,train_nfe_forward,train_nfe_backward,train_seconds,metric.epochs,\
         reconstruction_error,peak_memory_gib,\
-        nfe,loss,accuracy,nfe_total,seconds,seconds_per_nfe,reason\n";
+        nfe,loss,accuracy,nfe_total,seconds,seconds_per_nfe,hardware,reason\n";
     assert_eq!(export(&parse(SWEEP), Vec::new(), ExportFormat::Csv), expected);
     assert_eq!(
         export(&parse(SWEEP), Vec::new(), ExportFormat::Json).parse::<Value>().unwrap(),

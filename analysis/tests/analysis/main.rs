@@ -44,6 +44,7 @@ fn rows(sweep: &Sweep, outcome: impl Fn(&Labels, usize) -> Outcome) -> Vec<Row> 
                 status,
                 reason: None,
                 attempts: 1,
+                hardware: None,
                 metrics,
             });
         }

@@ -9,15 +9,19 @@ use anyhow::{Context, anyhow, ensure};
 use odesweep_proto::v1::DescribeRequest;
 use odesweep_proto::{Access, Client, host_name, private};
 use odesweep_sweeps::{Registry, Status, Sweep};
-use odesweep_tasks::{Device, NUMERICS_VERSION, Next, Trainer};
+use odesweep_tasks::{Api, Card, Device, NUMERICS_VERSION, Next, Trainer};
 
 use crate::exit::refusal;
-use crate::hardware::{DeviceOption, cores, gpus, memory_mib};
+use crate::hardware::DeviceOption;
+use crate::host::{cores, gpus, memory_mib};
 use crate::machine::CacheFolder;
 use crate::terminal::{counted, output};
 
 /// In float32, so that it runs on a GPU if there is one.
 const SMALL_SWEEP: &str = "{name: doctor, task: point_cloud, train: {epochs: 2, dtype: float32}}";
+
+/// Well above float32's rounding, and well below TF32's.
+const MOST_PRODUCT_ERROR: f64 = 1e-5;
 
 #[derive(clap::Args)]
 pub(crate) struct Doctor {
@@ -37,9 +41,12 @@ impl Doctor {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
         let mut checks = vec![("machine", Ok(machine())), ("cache", cache(&self.cache.path()))];
         match self.device.select() {
-            Ok(device) => {
-                checks.extend([("device", Ok(devices(&device))), ("training", train(device))])
-            }
+            Ok(device) => checks.extend([
+                ("device", Ok(devices(&device))),
+                ("kernel", survive(|| kernel(&device))),
+                ("product", survive(|| product(&device))),
+                ("training", survive(|| train(device))),
+            ]),
             Err(error) => checks.push(("device", Err(error))),
         }
         checks.extend(self.access.map(|file| ("coordinator", coordinator(&file))));
@@ -73,19 +80,38 @@ fn cache(folder: &Path) -> anyhow::Result<String> {
 }
 
 fn devices(device: &Device) -> String {
-    if device.is_cuda() {
-        format!("{device}, on GPUs {}", gpus().join(", "))
-    } else {
-        device.to_string()
-    }
+    let Device::Gpu(Api::Cuda, cards) = device else { return device.to_string() };
+    let card = |(card, gpu): (&Card, String)| {
+        format!("GPU {gpu} is {} with {} GiB", card.name, card.bytes.unwrap_or(0) >> 30)
+    };
+    let cards: Vec<_> = cards.iter().zip(gpus(cards.len())).map(card).collect();
+    format!("CUDA's driver, NVRTC and headers are there; {}", cards.join(", "))
+}
+
+/// An error of a GPU is a panic, which has printed its own message.
+fn survive(check: impl FnOnce() -> anyhow::Result<String>) -> anyhow::Result<String> {
+    catch_unwind(AssertUnwindSafe(check)).map_err(|_| anyhow!("it panicked"))?
+}
+
+fn kernel(device: &Device) -> anyhow::Result<String> {
+    let start = Instant::now();
+    ensure!(device.launches_a_kernel()?, "it gave wrong values");
+    Ok(format!("the first ran in {:.2?}", start.elapsed()))
+}
+
+fn product(device: &Device) -> anyhow::Result<String> {
+    let error = device.product_error()?;
+    let finding = format!("a matrix product is off by {error:.1e}");
+    ensure!(error < MOST_PRODUCT_ERROR, "{finding}, which is more than float32 allows");
+    Ok(finding)
 }
 
 fn train(device: Device) -> anyhow::Result<String> {
     let sweep = Sweep::parse(SMALL_SWEEP, &[], &Registry::builtin())?;
     let training = sweep.trainings().next().context("the sweep is empty")?.training;
     let start = Instant::now();
-    let run = || Trainer::new(device).train(&training, None, None, &mut |_| Next::Continue);
-    let outcome = catch_unwind(AssertUnwindSafe(run)).map_err(|_| anyhow!("it panicked"))??.outcome;
+    let outcome =
+        Trainer::new(device).train(&training, None, None, &mut |_| Next::Continue)?.outcome;
     ensure!(outcome.status == Status::Succeeded, "{}", outcome.reason.unwrap_or_default());
     Ok(format!("two epochs of point_cloud in {:.2?}", start.elapsed()))
 }

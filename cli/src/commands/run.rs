@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::Context;
 use odesweep_coordinator::{self as coordinator, Backlog, Coordinator};
-use odesweep_proto::v1::{Source, SubmitRequest};
+use odesweep_proto::v1::{self, Source, SubmitRequest};
 use odesweep_proto::{Client, Link};
 use odesweep_sweeps::{DeviceKind, Sweep};
 use odesweep_tasks::Device;
@@ -14,13 +14,13 @@ use tokio_util::sync::CancellationToken;
 
 use crate::exit::{Exit, bad_input};
 use crate::fetch::Fetcher;
-use crate::hardware::{Hardware, give_threads};
-use crate::machine::Storage;
+use crate::hardware::{Hardware, describe, give_threads};
+use crate::machine::{KERNELS, Storage, cache_folder};
 use crate::progress::{self, work_done, work_queued};
 use crate::results::SweepResults;
 use crate::signals::stop_requests;
 use crate::sweep_file::SweepFile;
-use crate::terminal::{counted, note};
+use crate::terminal::note;
 
 #[derive(clap::Args)]
 pub(crate) struct Run {
@@ -42,41 +42,52 @@ impl Run {
         let config = coordinator::Config { backlog: Backlog::Defer, ..self.storage.coordinator() };
         let folder = config.folder.clone();
         // With the coordinator's blobs as its cache, the worker has no dataset to copy.
+        let kernels = cache_folder().join(KERNELS);
         let (mut worker, device) =
-            self.hardware.worker(folder.worker_access_file(), folder.path())?;
-        let cores = (self.hardware.threads.is_none() && !device.is_cuda()).then(|| worker.slots());
-        if !device.is_cuda() && needs_cuda(&sweep) {
+            self.hardware.worker(folder.worker_access_file(), folder.path(), &kernels)?;
+        let cores = (self.hardware.threads.is_none() && !device.is_gpu()).then(|| worker.slots());
+        if !device.is_gpu() && (sweep.resources().gpu || needs(&sweep, DeviceKind::Cuda)) {
             return Err(bad_input(format!(
-                "the sweep sets `device: cuda` or `gpu: true`, and this run is on {device}"
+                "the sweep sets `device: cuda`, `precision: tf32` or `gpu: true`, and this run is on {device}"
             )));
         }
         if let Some(fitting) = worker.memory_mib.checked_div(sweep.resources().memory_mib) {
-            let too_large =
-                || bad_input("the sweep's `resources.memory` is more than this machine has");
-            limit_slots(&mut worker, NonZeroUsize::new(fitting as usize).ok_or_else(too_large)?);
+            if !needs(&sweep, DeviceKind::Cpu) {
+                worker.devices.retain(|device| device.kind != v1::Device::SpareCpu);
+            }
+            limit_slots(&mut worker, fitting as usize);
+            if worker.slots() as u64 > fitting {
+                return Err(bad_input(
+                    "the sweep's `resources.memory` is more than this machine has",
+                ));
+            }
         }
-        limit_slots(
-            &mut worker,
-            NonZeroUsize::new(sweep.plan().trainings as usize).unwrap_or(NonZeroUsize::MIN),
-        );
         self.fetcher.fetch_for(&sweep, &data)?;
-        run(source, config, worker, cores, &device)?.conclude(Some(&folder))
+        let trainings = sweep.plan().trainings;
+        run(source, config, worker, trainings, cores, &device)?.conclude(Some(&folder))
     }
 }
 
-fn needs_cuda(sweep: &Sweep) -> bool {
-    sweep.resources().gpu
-        || sweep
-            .trainings()
-            .take(sweep.plan().cells as usize)
-            .any(|planned| planned.training.settings.device == Some(DeviceKind::Cuda))
+/// Whether some training can only run on this kind of device.
+fn needs(sweep: &Sweep, kind: DeviceKind) -> bool {
+    let mut cells = sweep.trainings().take(sweep.plan().cells as usize);
+    cells.any(|planned| planned.needs.device == Some(kind))
 }
 
-/// Leaves the worker at most this many slots, divided evenly between its devices.
-fn limit_slots(worker: &mut worker::Config, most: NonZeroUsize) {
-    worker.devices.truncate(most.get());
-    let each = NonZeroUsize::new(most.get() / worker.devices.len()).unwrap_or(NonZeroUsize::MIN);
-    worker.devices.iter_mut().for_each(|device| device.slots = device.slots.min(each));
+/// Takes slots from the fullest devices until at most `most` are left, or only one of each kind.
+fn limit_slots(worker: &mut worker::Config, most: usize) {
+    while worker.slots() > most {
+        let devices = &mut worker.devices;
+        let fullest = devices.iter_mut().max_by_key(|device| device.slots);
+        match fullest.and_then(|device| Some((NonZeroUsize::new(device.slots.get() - 1)?, device)))
+        {
+            Some((fewer, device)) => device.slots = fewer,
+            None => match devices.windows(2).rposition(|pair| pair[0].kind == pair[1].kind) {
+                Some(index) => drop(devices.remove(index + 1)),
+                None => return,
+            },
+        }
+    }
 }
 
 #[tokio::main(worker_threads = 2)]
@@ -84,6 +95,7 @@ async fn run(
     source: Source,
     config: coordinator::Config,
     mut worker: worker::Config,
+    trainings: u64,
     cores_to_share: Option<usize>,
     device: &Device,
 ) -> anyhow::Result<SweepResults> {
@@ -100,13 +112,13 @@ async fn run(
         )
         .await?;
         let pending = start.evaluations.unwrap_or_default().pending;
-        if let Some(pending) = NonZeroUsize::new(pending as usize) {
-            limit_slots(&mut worker, pending);
+        if pending > 0 {
+            limit_slots(&mut worker, pending.min(trainings) as usize);
             if let Some(threads) = cores_to_share.map(|cores| cores / worker.slots()) {
                 give_threads(&mut worker, threads);
             }
             note(work_queued(&start));
-            note(format_args!("{} on {device}", counted(worker.slots() as u64, "slot")));
+            note(describe(&worker, device));
             let following = async {
                 let followed = interrupt.run_until_cancelled(progress::follow(&link, &start));
                 followed.await.ok_or(Exit::Interrupted)?

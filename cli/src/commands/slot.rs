@@ -1,7 +1,10 @@
 //! `odesweep slot`, which only a worker runs.
 
+use std::path::PathBuf;
+
 use anyhow::ensure;
-use odesweep_tasks::{NUMERICS_VERSION, Trainer};
+use odesweep_proto::private;
+use odesweep_tasks::{NUMERICS_VERSION, Trainer, cache_kernels_in};
 use odesweep_worker::serve_slot;
 
 use crate::hardware::DeviceOption;
@@ -20,6 +23,10 @@ pub(crate) struct Slot {
     /// Threads in each training
     #[arg(long, default_value_t = 1)]
     threads: usize,
+
+    /// The folder for a GPU's compiled kernels
+    #[arg(long)]
+    kernels: Option<PathBuf>,
 }
 
 impl Slot {
@@ -33,6 +40,10 @@ impl Slot {
             .num_threads(self.threads)
             .use_current_thread()
             .build_global()?;
+        if let Some(folder) = self.kernels {
+            private::claim_folder(&folder)?;
+            cache_kernels_in(folder);
+        }
         serve_slot(TaskTrainer(Trainer::new(self.device.select()?)))
     }
 }

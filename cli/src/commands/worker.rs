@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::hardware::Hardware;
-use crate::machine::CacheFolder;
+use crate::hardware::{Hardware, describe};
+use crate::machine::{CacheFolder, KERNELS};
 use crate::signals::stop_requests;
-use crate::terminal::counted;
 use crate::units::parse_seconds;
 
 #[derive(clap::Args)]
@@ -30,9 +29,11 @@ impl Work {
     #[tokio::main(flavor = "current_thread")]
     pub(crate) async fn execute(self) -> anyhow::Result<()> {
         let stop = stop_requests()?;
-        let (mut config, device) = self.hardware.worker(self.access, &self.cache.path())?;
+        let cache = self.cache.path();
+        let (mut config, device) =
+            self.hardware.worker(self.access, &cache, &cache.join(KERNELS))?;
         config.timing.idle = self.idle;
-        tracing::info!("{} on {device}", counted(config.slots() as u64, "slot"));
+        tracing::info!("{}", describe(&config, &device));
         Ok(odesweep_worker::run(config, stop).await?)
     }
 }

@@ -4,6 +4,7 @@ mod bad_input;
 mod chaos;
 mod cluster;
 mod data;
+mod gpu;
 mod operation;
 mod project;
 mod results;

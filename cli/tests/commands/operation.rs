@@ -10,7 +10,7 @@ use crate::project::{ENDLESS, Process, Project, SMALL, until};
 
 #[test]
 fn status_says_why_a_sweep_waits() {
-    let project = Project::with(&format!("{SMALL}resources: {{gpu: true}}"));
+    let project = Project::with(&format!("{SMALL}  dtype: [float32]\nresources: {{gpu: true}}"));
     let _coordinator = start_coordinator(&project, "coordinator");
     project.odesweep(&format!("{SUBMIT} --priority -1 --share 2")).exits(0);
     project.odesweep("status").exits(0).prints("waiting for a worker\n");

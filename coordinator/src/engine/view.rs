@@ -36,7 +36,7 @@ impl Core {
         let sweeps = self.store.newest()?.into_iter().map(|revision| self.progress(revision));
         let workers = self.scheduler.workers().map(|(name, member)| Worker {
             name: name.to_string(),
-            device: if member.capacity.has_gpu { Device::Cuda } else { Device::Cpu }.into(),
+            device: Device::from(member.capacity.kind).into(),
             busy: member.busy,
             idle: member.idle.len() as u32,
             set_aside: member.set_aside.clone(),

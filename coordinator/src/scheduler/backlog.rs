@@ -6,10 +6,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use odesweep_sweeps::TrainingId;
+use odesweep_sweeps::{DeviceKind, Needs, TrainingId};
 
 use super::queue::Queue;
-use super::{Capacity, History, Job, Lease, SweepKey, Terms};
+use super::{Capacity, History, Job, Lease, SlotKind, SweepKey, Terms};
 
 #[derive(Default)]
 pub(super) struct Backlog {
@@ -20,7 +20,7 @@ pub(super) struct Backlog {
 }
 
 struct Entry {
-    needs_cuda: bool,
+    needs: Needs,
     is_leased: bool,
     history: History,
     /// The sweeps that need it, and its rank in each.
@@ -28,8 +28,8 @@ struct Entry {
 }
 
 impl Entry {
-    fn new(Job { needs_cuda, history, .. }: Job, is_leased: bool) -> Self {
-        Self { needs_cuda, is_leased, history, claims: Vec::with_capacity(1) }
+    fn new(Job { needs, history, .. }: Job, is_leased: bool) -> Self {
+        Self { needs, is_leased, history, claims: Vec::with_capacity(1) }
     }
 }
 
@@ -55,7 +55,7 @@ impl Backlog {
             if entry.is_leased {
                 queue.running.insert(job.training);
             } else {
-                queue.lane(entry.needs_cuda).insert((job.rank, job.training));
+                queue.lane(entry.needs).insert((job.rank, job.training));
             }
         }
         self.queues.insert(sweep, queue);
@@ -73,23 +73,24 @@ impl Backlog {
 
     /// Leases the job that such a slot should do next, and says whether it must run alone.
     ///
-    /// The highest priority goes first. Then comes work that only a GPU can do, then the sweep
+    /// The highest priority goes first. On a GPU, work that needs or fills one comes next. Then comes the sweep
     /// that is furthest below its share, then the one that has waited longest.
     pub(super) fn take(&mut self, capacity: Capacity) -> Option<(Lease, bool)> {
         let heads = self.queues.values().flat_map(|queue| queue.heads().map(move |h| (queue, h)));
-        let (_, (training, _)) = heads.filter(|(_, (_, need))| capacity.covers(*need)).min_by_key(
-            |(queue, (_, need))| {
-                (Reverse((queue.terms.priority, need.has_gpu)), queue.load(), queue.last_turn)
-            },
-        )?;
+        let is_gpu = capacity.kind == SlotKind::Gpu;
+        let fitting = heads.filter(|(_, (_, need))| capacity.covers(*need));
+        let (_, ((_, training), need)) = fitting.min_by_key(|&(queue, ((rank, _), need))| {
+            let belongs = is_gpu && (need.device == Some(DeviceKind::Cuda) || need.is_large);
+            (Reverse((queue.terms.priority, belongs)), queue.load(), queue.last_turn, rank)
+        })?;
         self.turns += 1;
         let entry = self.jobs.get_mut(&training)?;
         entry.is_leased = true;
         entry.history.last_attempt += 1;
-        let mut is_exclusive = entry.history.ran_out_of_memory;
+        let mut is_exclusive = entry.history.ran_out_of_memory || (is_gpu && need.is_large);
         for (sweep, rank) in &entry.claims {
             let queue = self.queues.get_mut(sweep)?;
-            queue.lane(entry.needs_cuda).remove(&(*rank, training));
+            queue.lane(entry.needs).remove(&(*rank, training));
             queue.running.insert(training);
             queue.last_turn = self.turns;
             is_exclusive |= queue.terms.resources.exclusive;
@@ -104,7 +105,7 @@ impl Backlog {
             let queue = self.queues.get_mut(sweep).expect("a claim has a queue");
             queue.running.remove(&training);
             queue.spent += spent;
-            let lane = queue.lane(entry.needs_cuda);
+            let lane = queue.lane(entry.needs);
             if let Some((last, _)) = lane.iter().take(overtakers).max() {
                 *rank = (last + 1).max(*rank);
             }

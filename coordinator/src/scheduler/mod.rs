@@ -23,8 +23,8 @@ use self::backlog::Backlog;
 use self::leases::Leases;
 use self::pool::{Pool, SUSPICIOUS_TRIALS};
 pub(crate) use self::types::{
-    Action, Capacity, Demand, Ending, Grant, History, Job, Lease, Offer, Stale, SweepKey, Terms,
-    Ticket, Worker,
+    Action, Capacity, Demand, Ending, Grant, History, Job, Lease, Need, Offer, SlotKind, Stale,
+    SweepKey, Terms, Ticket, Worker,
 };
 
 /// The fault at which a training is given up.

@@ -4,9 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use odesweep_sweeps::DeviceKind;
+
 use super::pool::Member;
 use super::queue::Queue;
-use super::{Capacity, Grant, Scheduler, SweepKey};
+use super::{Grant, Need, Scheduler, SweepKey};
 
 /// A sweep at one moment.
 #[derive(Debug, Default)]
@@ -23,7 +25,7 @@ pub(crate) struct Outlook {
 pub(crate) enum Obstacle {
     NoWorker,
     /// No worker has this much.
-    NoneFits(Capacity),
+    NoneFits(Need),
     SetAside,
     Outranked,
     Busy,
@@ -33,11 +35,15 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::NoWorker => f.write_str("a worker"),
-            Self::NoneFits(Capacity { has_gpu, memory_mib }) => {
-                let gpu = has_gpu.then(|| "a GPU".to_owned());
+            Self::NoneFits(Need { device, is_large, memory_mib }) => {
+                let device = match device {
+                    Some(DeviceKind::Cuda) => Some("a GPU"),
+                    Some(DeviceKind::Cpu) => Some("a CPU slot"),
+                    None => (is_large && memory_mib == 0).then_some("more than spare cores"),
+                };
                 let gib = memory_mib as f64 / 1024.0;
                 let memory = (memory_mib > 0).then(|| format!("{gib:.1} GiB of memory a slot"));
-                let needs: Vec<_> = gpu.into_iter().chain(memory).collect();
+                let needs: Vec<_> = device.map(str::to_owned).into_iter().chain(memory).collect();
                 write!(f, "a worker with {}", needs.join(" and "))
             }
             Self::SetAside => f.write_str("a worker that is not set aside"),
@@ -74,7 +80,7 @@ impl Scheduler {
         self.pool.present()
     }
 
-    fn obstacle(&self, queue: &Queue, need: Capacity) -> Obstacle {
+    fn obstacle(&self, queue: &Queue, need: Need) -> Obstacle {
         let fitting = || self.workers().filter(|(_, member)| member.capacity.covers(need));
         let outranks = |other: &Queue| {
             other.terms.priority > queue.terms.priority && !other.running.is_empty()

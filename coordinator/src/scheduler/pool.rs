@@ -91,11 +91,11 @@ impl Pool {
     /// Returns whether this fault sets the worker aside. The last worker of its kind never is: then
     /// a sweep whose every trial breaks would wait, where it should fail.
     pub(super) fn blame(&mut self, grant: &Grant, reason: String, now: Instant) -> bool {
-        let Worker { name, capacity } = &grant.worker;
+        let Worker { name, capacity, .. } = &grant.worker;
         let has_stand_in = self.present().any(|(other, member)| {
             other != name
                 && member.set_aside.is_none()
-                && member.capacity.has_gpu >= capacity.has_gpu
+                && member.capacity.kind.stands_in_for(capacity.kind)
         });
         let mut is_set_aside = false;
         self.update(name, |member| {

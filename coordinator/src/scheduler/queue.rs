@@ -1,19 +1,18 @@
 //! One sweep's jobs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use odesweep_sweeps::TrainingId;
+use odesweep_sweeps::{DeviceKind, Needs, TrainingId};
 
-use super::{Capacity, Terms};
+use super::{Need, Terms};
 
 /// Waiting jobs by rank.
 pub(super) type Lane = BTreeSet<(u32, TrainingId)>;
 
 pub(super) struct Queue {
     pub(super) terms: Terms,
-    /// The jobs that can run anywhere, then those whose settings name CUDA.
-    lanes: [Lane; 2],
+    lanes: BTreeMap<Needs, Lane>,
     pub(super) running: BTreeSet<TrainingId>,
     /// When it last got a slot, counted in grants.
     pub(super) last_turn: u64,
@@ -29,20 +28,21 @@ impl Queue {
         Self { terms, lanes, running, last_turn, spent, ended }
     }
 
-    pub(super) fn lane(&mut self, needs_cuda: bool) -> &mut Lane {
-        &mut self.lanes[usize::from(needs_cuda)]
+    pub(super) fn lane(&mut self, needs: Needs) -> &mut Lane {
+        self.lanes.entry(needs).or_default()
     }
 
-    /// The first job of each lane, and the least slot that can run it.
-    pub(super) fn heads(&self) -> impl Iterator<Item = (TrainingId, Capacity)> {
+    /// The first job of each lane with its rank, and what it asks of a slot.
+    pub(super) fn heads(&self) -> impl Iterator<Item = ((u32, TrainingId), Need)> {
         let resources = self.terms.resources;
-        self.lanes.iter().zip([resources.gpu, true]).filter_map(move |(lane, has_gpu)| {
-            Some((lane.first()?.1, Capacity { has_gpu, memory_mib: resources.memory_mib }))
+        self.lanes.iter().filter_map(move |(&Needs { device, is_large }, lane)| {
+            let device = device.or(resources.gpu.then_some(DeviceKind::Cuda));
+            Some((*lane.first()?, Need { device, is_large, memory_mib: resources.memory_mib }))
         })
     }
 
     pub(super) fn waiting(&self) -> u64 {
-        self.lanes.iter().map(|lane| lane.len() as u64).sum()
+        self.lanes.values().map(|lane| lane.len() as u64).sum()
     }
 
     /// The slots that it holds for each of its shares, in fixed point.
@@ -51,6 +51,6 @@ impl Queue {
     }
 
     pub(super) fn into_trainings(self) -> impl Iterator<Item = TrainingId> {
-        self.lanes.into_iter().flatten().map(|(_, training)| training).chain(self.running)
+        self.lanes.into_values().flatten().map(|(_, training)| training).chain(self.running)
     }
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use odesweep_sweeps::{Resources, TrainingId};
+use odesweep_proto::v1::Device;
+use odesweep_sweeps::{DeviceKind, Needs, Resources, TrainingId};
+use serde::{Deserialize, Serialize};
 
 /// Names a sweep, whatever its revision.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,7 +25,7 @@ pub(crate) struct Job {
     pub(crate) training: TrainingId,
     /// Its position in its sweep, which lists the first seed of every cell before any second one.
     pub(crate) rank: u32,
-    pub(crate) needs_cuda: bool,
+    pub(crate) needs: Needs,
     pub(crate) history: History,
 }
 
@@ -56,19 +58,71 @@ pub(crate) struct Grant {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Worker {
     pub(crate) name: Arc<str>,
+    /// Its processor's name.
+    pub(crate) hardware: Arc<str>,
     pub(crate) capacity: Capacity,
 }
 
 /// What a slot has. The least capable slot that can do a job gets it, in the order of these fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Capacity {
-    pub(crate) has_gpu: bool,
+    pub(crate) kind: SlotKind,
+    pub(crate) memory_mib: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SlotKind {
+    /// A core beside a GPU.
+    Spare,
+    #[default]
+    Cpu,
+    Gpu,
+}
+
+impl SlotKind {
+    /// Whether it can run all that another kind can.
+    pub(super) fn stands_in_for(self, other: Self) -> bool {
+        self == other || (self, other) == (Self::Cpu, Self::Spare)
+    }
+}
+
+impl From<Device> for SlotKind {
+    fn from(device: Device) -> Self {
+        match device {
+            Device::SpareCpu => Self::Spare,
+            Device::Unspecified | Device::Cpu => Self::Cpu,
+            Device::Cuda => Self::Gpu,
+        }
+    }
+}
+
+impl From<SlotKind> for Device {
+    fn from(kind: SlotKind) -> Self {
+        match kind {
+            SlotKind::Spare => Self::SpareCpu,
+            SlotKind::Cpu => Self::Cpu,
+            SlotKind::Gpu => Self::Cuda,
+        }
+    }
+}
+
+/// What a job's settings and its sweep's resources ask of a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Need {
+    pub(crate) device: Option<DeviceKind>,
+    pub(crate) is_large: bool,
     pub(crate) memory_mib: u64,
 }
 
 impl Capacity {
-    pub(super) fn covers(self, need: Self) -> bool {
-        self.has_gpu >= need.has_gpu && self.memory_mib >= need.memory_mib
+    pub(super) fn covers(self, need: Need) -> bool {
+        let suits = match need.device {
+            Some(device) => (device == DeviceKind::Cuda) == (self.kind == SlotKind::Gpu),
+            // On a spare core it would end long after all that the GPU has trained meanwhile.
+            None => !need.is_large || self.kind != SlotKind::Spare,
+        };
+        suits && self.memory_mib >= need.memory_mib
     }
 }
 

@@ -3,7 +3,7 @@
 use odesweep_proto::MAX_LOG_BYTES;
 use odesweep_proto::blob::parse_digest;
 use odesweep_proto::v1::{
-    self, AcquireRequest, Device, Fault, FinishRequest, LeaseProgress, Metric, Outcome, Verdict,
+    self, AcquireRequest, Fault, FinishRequest, LeaseProgress, Metric, Outcome, Verdict,
 };
 use odesweep_sweeps::{self as sweeps, Metrics};
 use tonic::Status;
@@ -15,9 +15,9 @@ use crate::store::{Checkpoint, Finding, Findings, Heartbeat};
 const MAX_TEXT_BYTES: usize = 2000;
 
 pub(super) fn offer(request: AcquireRequest) -> Offer {
-    let capacity =
-        Capacity { has_gpu: request.device() == Device::Cuda, memory_mib: request.memory_mib };
-    let worker = Worker { name: shorten(request.worker).into(), capacity };
+    let capacity = Capacity { kind: request.device().into(), memory_mib: request.memory_mib };
+    let [name, hardware] = [request.worker, request.hardware].map(|text| shorten(text).into());
+    let worker = Worker { name, hardware, capacity };
     Offer { worker, numerics_version: request.numerics_version }
 }
 

@@ -1,6 +1,7 @@
 //! The scheduler's durable half: who holds which job, and what its faults have cost it.
 
 use std::mem;
+use std::sync::Arc;
 
 use odesweep_proto::v1::{self, AcquireResponse, Trial};
 use odesweep_sweeps::{Training, TrainingId};
@@ -14,17 +15,18 @@ use crate::scheduler::{Capacity, Grant, History, Job, Lease, Worker};
 impl Store {
     pub(crate) fn leased_jobs(&self) -> Result<Vec<(Job, Grant)>> {
         self.all(
-            "SELECT l.*, id, 0 AS position, needs_cuda, last_attempt, faults, ran_out_of_memory
+            "SELECT l.*, id, 0 AS position, needs, last_attempt, faults, ran_out_of_memory
              FROM leases l JOIN trainings ON key = training JOIN cells USING (revision, cell)",
             [],
             |row| {
                 let job = read_job(row)?;
                 let lease = Lease { training: job.training, attempt: job.history.last_attempt };
                 let capacity = Capacity {
-                    has_gpu: row.get("has_gpu")?,
+                    kind: row.json("slot_kind")?,
                     memory_mib: row.unsigned("memory_mib")?,
                 };
-                let worker = Worker { name: row.get("worker")?, capacity };
+                let worker =
+                    Worker { name: row.get("worker")?, hardware: Arc::default(), capacity };
                 Ok((job, Grant { lease, worker, is_exclusive: row.get("is_exclusive")? }))
             },
         )
@@ -32,7 +34,7 @@ impl Store {
 
     /// Records a lease and gives the work that it covers.
     pub(crate) fn grant(&self, grant: &Grant) -> Result<AcquireResponse> {
-        let Grant { lease, worker: Worker { name, capacity }, is_exclusive } = grant;
+        let Grant { lease, worker: Worker { name, hardware, capacity }, is_exclusive } = grant;
         let key = self.key_of(lease.training)?;
         let (mut training, data_digest, numerics_version) = self.definition(key)?;
         let training_json = Json(&training).text();
@@ -40,10 +42,10 @@ impl Store {
         // of a shorter one.
         let goal = mem::take(&mut training.settings.epochs);
         let lineage = Text(training.id(data_digest.as_deref(), numerics_version));
-        let (has_gpu, memory_mib) = (capacity.has_gpu, capacity.memory_mib.cast_signed());
+        let (kind, memory_mib) = (Json(capacity.kind), capacity.memory_mib.cast_signed());
         self.execute(
             "INSERT INTO leases VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 0)",
-            params![key, name, has_gpu, memory_mib, is_exclusive, lineage, goal],
+            params![key, name, kind, memory_mib, is_exclusive, lineage, goal],
         )?;
         self.execute(
             "INSERT INTO attempts (training, number, worker) VALUES (?1, ?2, ?3)",
@@ -55,6 +57,9 @@ impl Store {
             "UPDATE trainings SET attempts = attempts + (NOT ?3), last_attempt = ?2 WHERE key = ?1",
             params![key, lease.attempt, is_trained],
         )?;
+        if !is_trained {
+            self.note_hardware(key, hardware, checkpoint.is_some())?;
+        }
         self.execute(
             "UPDATE evaluations SET attempts = attempts + 1, last_attempt = ?2
              WHERE training = ?1 AND status = 'pending'",
@@ -69,6 +74,20 @@ impl Store {
             is_trained,
             is_exclusive: *is_exclusive,
         })
+    }
+
+    /// A training that starts afresh owes nothing to the processors that tried it before. One that
+    /// has ended is only trained again for its weights, and keeps the processors of its results.
+    fn note_hardware(&self, training: Key, hardware: &str, resumes: bool) -> Result<()> {
+        self.execute(
+            "UPDATE trainings SET hardware = CASE
+                 WHEN hardware IS NULL OR NOT ?3 THEN ?2
+                 WHEN instr(' + ' || hardware || ' + ', ' + ' || ?2 || ' + ') THEN hardware
+                 ELSE hardware || ' + ' || ?2 END
+             WHERE key = ?1 AND status = 'pending'",
+            params![training, hardware, resumes],
+        )
+        .map(drop)
     }
 
     /// A training, its data's digest and its numerics version.
@@ -147,7 +166,7 @@ pub(super) fn read_job(row: &Row<'_>) -> rusqlite::Result<Job> {
     Ok(Job {
         training: row.parsed("id")?,
         rank: row.get("position")?,
-        needs_cuda: row.get("needs_cuda")?,
+        needs: row.json("needs")?,
         history: History {
             last_attempt: row.get("last_attempt")?,
             faults: row.get("faults")?,

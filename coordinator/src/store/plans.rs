@@ -1,6 +1,6 @@
 //! Storing the work of a new revision, a batch at a time.
 
-use odesweep_sweeps::{DeviceKind, EvaluationId, PlannedTraining, TrainingId};
+use odesweep_sweeps::{EvaluationId, Needs, PlannedTraining, TrainingId};
 use rusqlite::params;
 
 use super::columns::{Json, Text};
@@ -19,7 +19,7 @@ pub(crate) struct Placement {
 
 /// A cell as the store holds it. It is serialised here, away from the engine's thread.
 struct Cell {
-    needs_cuda: bool,
+    needs: Needs,
     data: Option<String>,
     labels: String,
     settings: String,
@@ -52,11 +52,11 @@ impl Submission {
 
 impl Cell {
     fn new(planned: &PlannedTraining, data: Option<&str>) -> Self {
-        let PlannedTraining { training, labels, evaluations } = planned;
+        let PlannedTraining { training, needs, labels, evaluations } = planned;
         let conditions =
             evaluations.iter().map(|e| [Json(&e.labels).text(), Json(&e.evaluation).text()]);
         Self {
-            needs_cuda: training.settings.device == Some(DeviceKind::Cuda),
+            needs: *needs,
             data: data.map(str::to_owned),
             labels: Json(labels).text(),
             settings: Json(&training.settings).text(),
@@ -108,10 +108,10 @@ impl Store {
     }
 
     fn insert_cell(&self, revision: Key, cell: u32, description: &Cell) -> Result<()> {
-        let Cell { needs_cuda, data, labels, settings, conditions } = description;
+        let Cell { needs, data, labels, settings, conditions } = description;
         self.execute(
             "INSERT INTO cells VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-            params![revision, cell, needs_cuda, data, labels, settings],
+            params![revision, cell, Json(needs), data, labels, settings],
         )?;
         for ([labels, definition], ordinal) in conditions.iter().zip(0_u32..) {
             self.execute(

@@ -23,7 +23,7 @@ impl Store {
     ) -> Result<(Vec<Row>, Option<Cursor>)> {
         let mut last = from;
         let rows = self.all(
-            "SELECT t.id AS training, e.id AS evaluation, seed, e.reason, position, pe.ordinal,
+            "SELECT t.id AS training, e.id AS evaluation, seed, e.reason, hardware, position, pe.ordinal,
                     c.labels AS training_labels, d.labels AS evaluation_labels,
                     t.metrics AS training_metrics, e.metrics AS evaluation_metrics,
                     max(t.attempts, e.attempts) AS attempts,
@@ -83,6 +83,7 @@ fn read_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Row> {
         status: row.status()?,
         reason: row.get("reason")?,
         attempts: row.get("attempts")?,
+        hardware: row.get("hardware")?,
         metrics,
     })
 }

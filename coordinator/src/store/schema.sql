@@ -33,7 +33,7 @@ CREATE TABLE revisions (
 CREATE TABLE cells (
     revision   INTEGER NOT NULL,
     cell       INTEGER NOT NULL,
-    needs_cuda INTEGER NOT NULL,
+    needs      TEXT NOT NULL,
     data       TEXT,
     labels     TEXT NOT NULL,
     settings   TEXT NOT NULL,
@@ -81,6 +81,8 @@ CREATE TABLE trainings (
     status            TEXT NOT NULL DEFAULT 'pending',
     reason            TEXT,
     metrics           TEXT NOT NULL DEFAULT '{}',
+    -- The processors that its weights were trained on, joined by ` + `.
+    hardware          TEXT,
     -- Leases that had to train it.
     attempts          INTEGER NOT NULL DEFAULT 0,
     -- The newest lease's number, which also counts those that only evaluated.
@@ -134,7 +136,7 @@ CREATE INDEX checkpoints_by_lineage ON checkpoints (lineage);
 CREATE TABLE leases (
     training     INTEGER PRIMARY KEY REFERENCES trainings,
     worker       TEXT NOT NULL,
-    has_gpu      INTEGER NOT NULL,
+    slot_kind    TEXT NOT NULL,
     memory_mib   INTEGER NOT NULL,
     is_exclusive INTEGER NOT NULL,
     -- The same for all trainings that differ only in `epochs`, and this one's `epochs`.

@@ -31,7 +31,7 @@ impl Store {
     /// none: today's workers would compute something else under their names.
     pub(crate) fn jobs(&self, revision: RevisionKey, numerics_version: u32) -> Result<Vec<Job>> {
         self.all(
-            "SELECT id, position, needs_cuda, last_attempt, faults, ran_out_of_memory
+            "SELECT id, position, needs, last_attempt, faults, ran_out_of_memory
              FROM revisions r CROSS JOIN planned_trainings p ON p.revision = r.key
              JOIN trainings t ON t.key = p.training
              JOIN cells c ON (c.revision, c.cell) = (p.revision, p.cell)

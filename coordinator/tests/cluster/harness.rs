@@ -39,6 +39,7 @@ pub(crate) fn idle_slot() -> AcquireRequest {
     AcquireRequest {
         worker: "test".into(),
         device: Device::Cpu.into(),
+        hardware: "a test's CPU".into(),
         numerics_version: NUMERICS,
         memory_mib: 0,
     }
@@ -126,7 +127,13 @@ impl Cluster {
             access_file: folder.worker_access_file(),
             cache: root.path().join("cache"),
             spool: root.path().join("spool"),
-            devices: vec![worker::Device { gpu: None, slots: 1.try_into().unwrap() }],
+            devices: vec![worker::Device {
+                kind: Device::Cpu,
+                gpu: None,
+                hardware: "a test's CPU".into(),
+                slots: 1.try_into().unwrap(),
+                slot_arguments: Vec::new(),
+            }],
             memory_mib: 1024,
             slot_program: "sh".into(),
             slot_arguments: script.shell_arguments(),

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use odesweep_coordinator::{Archive, Backlog};
 use odesweep_proto::blob::CHUNK_BYTES;
-use odesweep_proto::v1::Revision;
+use odesweep_proto::v1::{Device, Revision};
 use odesweep_sweeps::Status;
 use tonic::Code;
 
@@ -104,10 +104,12 @@ async fn training_that_asks_for_cuda_waits_for_a_cuda_worker() {
     cluster.run(&sweep_of(&[1, 2, 3])).await;
     assert_eq!(cluster.script.trainings().len(), 3);
 
-    cluster.worker.devices[0].gpu = Some("3".into());
+    let device = &mut cluster.worker.devices[0];
+    (device.kind, device.gpu, device.hardware) = (Device::Cuda, Some("3".into()), "H100".into());
     let _gpu = cluster.start_worker();
-    assert_eq!(cluster.results("gpu").await[0].status, Status::Succeeded);
-    cluster.run(&(sweep_of(&[4]) + "resources: {gpu: true}")).await;
+    let row = &cluster.results("gpu").await[0];
+    assert_eq!((row.status, row.hardware.as_deref()), (Status::Succeeded, Some("H100")));
+    cluster.run(&(sweep_of(&[4]) + "train: {dtype: float32}\nresources: {gpu: true}")).await;
     assert!(cluster.attempts().await[0].worker.ends_with("/gpu3"));
 }
 

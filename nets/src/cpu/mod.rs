@@ -25,7 +25,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use fearless_simd::{Level, Simd, dispatch};
-use odesweep_ode::Samplewise;
+use odesweep_ode::{ErrorNorm, Samplewise};
 
 pub(crate) use buffer::Buffer;
 use buffer::Pool;
@@ -35,9 +35,10 @@ use wide::{Real, Wide};
 
 use crate::convolution::{Convolution, Filter};
 use crate::engine::Primitives;
+use crate::estimate::Estimate;
 use crate::group_norm::{GroupNorm, Statistics};
 use crate::tensor::Data;
-use crate::{Activation, Engine, Math, Shape, Tensor};
+use crate::{Activation, Engine, Math, Number, Shape, Tensor};
 
 /// The instruction sets that this CPU has, widest first.
 pub(crate) fn levels() -> Vec<Level> {
@@ -89,10 +90,6 @@ impl<T: Real> Cpu<T> {
         }
     }
 
-    pub(crate) fn take_peak_bytes(&self) -> usize {
-        self.pool.take_peak()
-    }
-
     fn tiles(&self, shape: Shape) -> usize {
         shape.batch.div_ceil(self.lanes)
     }
@@ -142,14 +139,14 @@ impl Tensor {
     fn buffer(&self) -> &Buffer {
         match self.data() {
             Data::Cpu(buffer) => buffer,
-            Data::Burn(_) => panic!("a burn tensor was given to the CPU's kernels"),
+            Data::Gpu(_) => panic!("a GPU's tensor was given to the CPU's kernels"),
         }
     }
 
     fn scalars_mut<T: Real>(&mut self) -> &mut [T] {
         match self.data_mut() {
             Data::Cpu(buffer) => buffer.scalars_mut(),
-            Data::Burn(_) => panic!("a burn tensor was given to the CPU's kernels"),
+            Data::Gpu(_) => panic!("a GPU's tensor was given to the CPU's kernels"),
         }
     }
 
@@ -212,10 +209,32 @@ impl<T: Real> Primitives for Cpu<T> {
         produce!(self, x.engine(), shape, |simd, out| rearrange::reduce(simd, x, shape, out))
     }
 
-    fn sum_ranges(&self, flat: &Tensor, ranges: &[Range<usize>]) -> Vec<f64> {
-        let sum =
-            |range| dispatch!(self.level, simd => rearrange::sum_range::<_, T>(simd, flat, range));
-        ranges.iter().map(sum).collect()
+    fn total(&self, x: &Tensor) -> Number {
+        dispatch!(self.level, simd => rearrange::sum::<_, T>(simd, x)).into()
+    }
+
+    fn take_peak_bytes(&self) -> usize {
+        self.pool.take_peak()
+    }
+
+    fn squared_error(&self, estimate: Estimate<'_>, over: ErrorNorm) -> Number {
+        let squares = estimate.squared_ratios();
+        match over {
+            ErrorNorm::Batch => self.total(&squares),
+            ErrorNorm::PerSample => {
+                Samplewise::Each(squares.sum_per_sample().to_vec().into()).into()
+            }
+        }
+    }
+
+    fn worst_squared_error(&self, estimate: Estimate<'_>, ranges: &[Range<usize>]) -> Number {
+        let squares = estimate.squared_ratios();
+        let mean = |range: &Range<usize>| {
+            let sum =
+                dispatch!(self.level, simd => rearrange::sum_range::<_, T>(simd, &squares, range));
+            Samplewise::from(sum / range.len() as f64)
+        };
+        ranges.iter().fold(Samplewise::from(0.0), |worst, range| worst.max(&mean(range))).into()
     }
 
     fn spread(&self, x: &Tensor, shape: Shape) -> Tensor {

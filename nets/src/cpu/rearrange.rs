@@ -83,6 +83,16 @@ fn total<S: Simd, T: Real>(simd: S, values: &[Wide<S, T>]) -> Wide<S, T> {
     (sums[0] + sums[1]) + (sums[2] + sums[3])
 }
 
+#[inline(always)]
+pub(super) fn sum<S: Simd, T: Real>(simd: S, x: &Tensor) -> f64 {
+    let tiles = x.vectors::<S, T>(simd).chunks(x.shape().features().max(64));
+    let mut sum = Wide::zero(simd);
+    for tile in tiles {
+        sum = sum + total(simd, tile);
+    }
+    sum.sum().into()
+}
+
 /// The sum of a stretch of a flat tensor.
 #[inline(always)]
 pub(super) fn sum_range<S: Simd, T: Real>(simd: S, flat: &Tensor, range: &Range<usize>) -> f64 {

@@ -7,7 +7,7 @@ use odesweep_ode::Samplewise;
 
 use super::motion::Terms;
 use super::{Coefficient, Function, Gradient, Kept, Motion, Outputs, State};
-use crate::{Activation, Tensor, map};
+use crate::{Activation, Number, Tensor, map};
 
 #[derive(Clone)]
 pub(super) struct Damped<'a> {
@@ -107,7 +107,7 @@ impl<'a> Damped<'a> {
         [by_du, by_dv]: [&Tensor; 2],
         by_outputs: Outputs,
         gradient: &mut Gradient,
-        mut time: Option<&mut f64>,
+        mut time: Option<&mut Number>,
     ) -> [Tensor; 2] {
         let (&Self { outer, inner, direction, .. }, schedule) = (self, self.schedule(&call.t));
         let (u, v, du) = (&call.y.position, call.y.velocity(), &call.slope.position);
@@ -154,9 +154,9 @@ impl<'a> Damped<'a> {
             *time += map!(|u, v, by_inner, by_dv, by_x, by_nu, alpha, beta, kappa, mu, nu| {
                 by_inner * (alpha * u + beta * v) + (mu * by_dv + kappa * by_x) * u + nu * by_nu
             })
-            .sum();
+            .total();
             if let Some(weight) = by_divergence {
-                *time += outer.backward(du, weight.scaled(alpha).spread(du.shape())).sum();
+                *time += outer.backward(du, weight.scaled(alpha).spread(du.shape())).total();
             }
         }
         [by_u, by_v]

@@ -4,7 +4,7 @@ use odesweep_ode::Samplewise;
 
 use super::Gradient;
 use crate::network::Tangent;
-use crate::{Bound, Shape, Tensor, Trace};
+use crate::{Bound, Number, Shape, Tensor, Trace};
 
 /// What a function gives, or the cotangents of that.
 #[derive(Clone)]
@@ -51,7 +51,7 @@ pub trait Function {
         kept: Kept,
         cotangents: Outputs,
         gradient: &mut Gradient,
-        time: Option<&mut f64>,
+        time: Option<&mut Number>,
     ) -> Tensor;
 
     /// Weights that each sample brings with it, whose gradient is [`Gradient::per_sample`].
@@ -135,7 +135,7 @@ impl Function for LayerFunction<'_> {
         kept: Kept,
         cotangents: Outputs,
         gradient: &mut Gradient,
-        time: Option<&mut f64>,
+        time: Option<&mut Number>,
     ) -> Tensor {
         let with_cotangent = |(index, tangent): (usize, Tangent)| {
             let cotangent = match self.probes().get(index) {

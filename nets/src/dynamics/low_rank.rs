@@ -10,7 +10,7 @@ use odesweep_ode::Samplewise;
 
 use super::{Function, Gradient, Kept, LayerFunction, Outputs};
 use crate::convolution::Filter;
-use crate::{Activation, Shape, Tensor, map};
+use crate::{Activation, Number, Shape, Tensor, map};
 
 /// A [`LayerFunction`] with weights for each sample. Their gradient is [`Gradient::per_sample`].
 pub struct LowRankFunction<'a> {
@@ -43,7 +43,7 @@ impl Function for LowRankFunction<'_> {
         kept: Kept,
         cotangents: Outputs,
         gradient: &mut Gradient,
-        time: Option<&mut f64>,
+        time: Option<&mut Number>,
     ) -> Tensor {
         self.lent.replace(std::mem::take(&mut gradient.per_sample));
         let by_x = self.layers.pull_back(kept, cotangents, gradient, time);
@@ -107,7 +107,7 @@ impl Filter for LowRank {
         t: &Samplewise,
         cotangent: &Tensor,
         gradient: &mut Tensor,
-        time: Option<&mut f64>,
+        time: Option<&mut Number>,
     ) {
         self.shared.add_offset_gradient(t, cotangent, gradient, time);
         let by_c = &mut self.lent.borrow_mut()[self.first + 2];

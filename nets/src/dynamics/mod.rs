@@ -19,7 +19,7 @@ pub use motion::{Coefficient, Form, Motion};
 pub use state::{Gradient, State};
 pub use state_map::StateMap;
 
-use crate::{Layout, Tensor, map};
+use crate::{Layout, Number, Tensor, Trace, map};
 
 /// The field of a neural ODE.
 ///
@@ -145,6 +145,10 @@ impl Differentiable<State> for Dynamics<'_> {
         )
     }
 
+    fn shrink(&self, call: &mut Call) {
+        call.kept.trace.iter_mut().for_each(Trace::shrink);
+    }
+
     fn trace_bytes(&self, call: &Call) -> usize {
         call.kept.bytes()
     }
@@ -154,7 +158,7 @@ impl Differentiable<State> for Dynamics<'_> {
         call: Call,
         cotangent: &State,
         gradient: &mut Gradient,
-        time: Option<&mut f64>,
+        time: Option<&mut Number>,
     ) -> State {
         let cotangent = &self.hastened(cotangent);
         let with_energy = |by_slope: &Tensor, slope: &Tensor| match &cotangent.penalty {

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use odesweep_ode::{ErrorNorm, Samplewise, Tolerance, Vector};
-use smallvec::SmallVec;
+use odesweep_ode::{ErrorNorm, Number as _, Samplewise, Tolerance, Vector};
 
-use crate::{Tensor, map};
+use crate::estimate::{Estimate, parts};
+use crate::{Number, Tensor, map};
 
 /// A state, its slope or its cotangent. Within one solve all have the same parts.
 #[derive(Clone)]
@@ -80,67 +80,43 @@ impl State {
 
     /// A member's norm, and the number of elements that it is over.
     fn member_norm(
-        &self,
         member: &Range<usize>,
+        terms: &[(Samplewise, &Self)],
         ends: [&Self; 2],
         tolerance: Tolerance,
         over: ErrorNorm,
-    ) -> (Samplewise, f64) {
-        let (mut sum, mut count) = (Samplewise::from(0.0), 0);
-        for index in member.clone().filter(|&index| self.parts()[index].is_some()) {
-            let squares = squared_ratios(
-                self.part(index),
-                ends[0].part(index),
-                ends[1].part(index),
-                tolerance,
-            );
-            let (own, size) = match over {
-                ErrorNorm::Batch => (squares.sum().into(), squares.shape().size()),
-                ErrorNorm::PerSample => (
-                    Samplewise::Each(squares.sum_per_sample().to_vec().into()),
-                    squares.shape().features(),
-                ),
-            };
-            (sum, count) = (sum.zip(&own, |a, b| a + b), count + size);
+    ) -> (Number, f64) {
+        let (mut sum, mut count) = (Number::from(0.0), 0);
+        for index in member.clone().filter(|&index| ends[0].parts()[index].is_some()) {
+            let (terms, ends) = (parts(terms, |y| y.part(index)), ends.map(|y| y.part(index)));
+            sum += Estimate { terms: &terms, ends, tolerance }.sum(over);
+            let shape = ends[0].shape();
+            count += if over == ErrorNorm::Batch { shape.size() } else { shape.features() };
         }
-        (sum.map(|sum| (sum / count.max(1) as f64).sqrt()), count as f64)
+        (sum.root_mean(count.max(1)), count as f64)
     }
-}
-
-fn squared_ratios(
-    error: &Tensor,
-    start: &Tensor,
-    end: &Tensor,
-    Tolerance { rtol, atol }: Tolerance,
-) -> Tensor {
-    map!(|error, start, end, rtol, atol| {
-        let ratio = error / (atol + rtol * start.abs().max(end.abs()));
-        ratio * ratio
-    })
 }
 
 impl Vector for State {
+    type Number = Number;
+
     fn combine(terms: &[(Samplewise, &Self)]) -> Self {
-        terms[0].1.build(|index, _| {
-            Tensor::combine(
-                &terms
-                    .iter()
-                    .map(|(weight, y)| (weight.clone(), y.part(index)))
-                    .collect::<SmallVec<[_; 8]>>(),
-            )
-        })
+        terms[0].1.build(|index, _| Tensor::combine(&parts(terms, |y| y.part(index))))
     }
 
-    fn norm(&self, start: &Self, end: &Self, tolerance: Tolerance, over: ErrorNorm) -> Samplewise {
-        let norms = self
-            .members()
-            .iter()
-            .map(|member| self.member_norm(member, [start, end], tolerance, over).0);
+    fn norm(
+        terms: &[(Samplewise, &Self)],
+        ends: [&Self; 2],
+        tolerance: Tolerance,
+        over: ErrorNorm,
+    ) -> Number {
+        let members = ends[0].members().iter();
+        let norms = members.map(|member| Self::member_norm(member, terms, ends, tolerance, over).0);
         norms.fold(0.0.into(), |largest, norm| largest.max(&norm))
     }
 
-    fn is_finite(&self) -> bool {
-        self.parts().into_iter().flatten().all(Tensor::is_finite)
+    fn has_diverged(&self) -> bool {
+        self.parts().into_iter().flatten().any(Tensor::has_diverged)
     }
 }
 
@@ -157,11 +133,13 @@ impl odesweep_ode::State for State {
     fn norm_gradients(&self, start: &Self, end: &Self, tolerance: Tolerance) -> [Self; 3] {
         let Tolerance { rtol, atol } = tolerance;
         let norms = self.members().iter().map(|member| {
-            (member, self.member_norm(member, [start, end], tolerance, ErrorNorm::Batch))
+            let (terms, over) = ([(1.0.into(), self)], ErrorNorm::Batch);
+            let (norm, count) = Self::member_norm(member, &terms, [start, end], tolerance, over);
+            (member, norm.read().get(0), count)
         });
-        let largest = norms.max_by(|a, b| a.1.0.get(0).total_cmp(&b.1.0.get(0)));
-        let (member, (norm, count)) = largest.expect("a state has a member");
-        let share = 1.0 / (norm.get(0) * count);
+        let largest = norms.max_by(|a, b| a.1.total_cmp(&b.1));
+        let (member, norm, count) = largest.expect("a state has a member");
+        let share = 1.0 / (norm * count);
         let of_part = |index: usize| {
             let (error, start, end) = (self.part(index), start.part(index), end.part(index));
             map!(|error, start, end, rtol, atol, share| -> [_; 3] {
@@ -199,34 +177,36 @@ pub struct Gradient {
 }
 
 impl Vector for Gradient {
+    type Number = Number;
+
     fn combine(terms: &[(Samplewise, &Self)]) -> Self {
-        let sum = |part: &dyn Fn(&Self) -> &Tensor| {
-            let parts = terms.iter().map(|(weight, gradient)| (weight.clone(), part(gradient)));
-            Tensor::combine(&parts.collect::<SmallVec<[_; 8]>>())
-        };
         let first = terms[0].1;
+        let own = |i: usize| Tensor::combine(&parts(terms, |gradient| &gradient.per_sample[i]));
         Self {
-            values: sum(&|gradient| &gradient.values),
-            per_sample: (0..first.per_sample.len())
-                .map(|i| sum(&|gradient| &gradient.per_sample[i]))
-                .collect(),
+            values: Tensor::combine(&parts(terms, |gradient| &gradient.values)),
+            per_sample: (0..first.per_sample.len()).map(own).collect(),
             members: first.members.clone(),
         }
     }
 
-    fn norm(&self, start: &Self, end: &Self, tolerance: Tolerance, _: ErrorNorm) -> Samplewise {
-        let squares = squared_ratios(&self.values, &start.values, &end.values, tolerance);
-        let sums = squares.engine().primitives().sum_ranges(&squares, &self.members);
-        let shared = sums.iter().zip(&*self.members).map(|(sum, member)| sum / member.len() as f64);
-        let own = self.per_sample.iter().enumerate().map(|(i, error)| {
-            let squares =
-                squared_ratios(error, &start.per_sample[i], &end.per_sample[i], tolerance);
-            squares.sum() / squares.shape().size() as f64
+    fn norm(
+        terms: &[(Samplewise, &Self)],
+        ends: [&Self; 2],
+        tolerance: Tolerance,
+        _: ErrorNorm,
+    ) -> Number {
+        let values = parts(terms, |gradient| &gradient.values);
+        let shared = Estimate { terms: &values, ends: ends.map(|end| &end.values), tolerance };
+        let own = (0..ends[0].per_sample.len()).map(|i| {
+            let terms = parts(terms, |gradient| &gradient.per_sample[i]);
+            let ends = ends.map(|end| &end.per_sample[i]);
+            let sum = Estimate { terms: &terms, ends, tolerance }.sum(ErrorNorm::Batch);
+            sum.root_mean(ends[0].shape().size())
         });
-        shared.chain(own).fold(0.0.into(), |largest, mean| largest.max(&mean.sqrt().into()))
+        own.fold(shared.worst(&ends[0].members).root_mean(1), |largest, norm| largest.max(&norm))
     }
 
-    fn is_finite(&self) -> bool {
-        self.values.is_finite() && self.per_sample.iter().all(Tensor::is_finite)
+    fn has_diverged(&self) -> bool {
+        self.values.has_diverged() || self.per_sample.iter().any(Tensor::has_diverged)
     }
 }

@@ -7,6 +7,7 @@ mod transposed;
 
 use std::rc::Rc;
 
+pub(crate) use passes::Fused;
 pub use passes::{Applied, Bound, Trace};
 pub(crate) use tangent::Tangent;
 

@@ -7,7 +7,7 @@ use super::transposed::Transposed;
 use super::{Network, Operation, gate};
 use crate::convolution::Filter;
 use crate::group_norm::{GroupNorm, Statistics};
-use crate::{Activation, Shape, Tensor};
+use crate::{Activation, Number, Shape, Tensor};
 
 pub(super) enum Kernel<'a> {
     Filter(Box<dyn Filter>),
@@ -17,10 +17,27 @@ pub(super) enum Kernel<'a> {
     Identity,
 }
 
+/// All of a network's layers as one kernel.
+pub(crate) trait Fused {
+    /// Each layer's output.
+    fn forward(&self, t: &Samplewise, x: &Tensor) -> Vec<Tensor>;
+
+    /// The input's cotangent, given each layer's input and the cotangent before the last activation.
+    fn backward(
+        &self,
+        t: &Samplewise,
+        inputs: &[Tensor],
+        cotangent: &Tensor,
+        gradient: &mut Tensor,
+        time: Option<&mut Number>,
+    ) -> Tensor;
+}
+
 /// A network with values for its parameters. Binding packs the weights, so do it once for each update.
 pub struct Bound<'a> {
     pub(super) stages: Vec<(Kernel<'a>, Activation)>,
     pub(super) parameters: Tensor,
+    fused: Option<Box<dyn Fused>>,
 }
 
 /// What a forward pass keeps for its derivatives.
@@ -30,6 +47,8 @@ pub struct Trace {
     pub(super) values: SmallVec<[Tensor; 8]>,
     /// One for each group norm.
     pub(super) statistics: Vec<Statistics>,
+    /// Whether the first stage's output was dropped. The input stands in its place.
+    is_shrunk: bool,
 }
 
 impl Trace {
@@ -39,7 +58,19 @@ impl Trace {
     }
 
     pub(crate) fn bytes(&self) -> usize {
-        self.values.iter().map(Tensor::bytes).sum()
+        self.values[usize::from(self.is_shrunk)..].iter().map(Tensor::bytes).sum()
+    }
+
+    /// Drops the output of a first layer that widens an image. With so few inputs, computing it again
+    /// costs little more than fetching it from main memory.
+    pub(crate) fn shrink(&mut self) {
+        const BEYOND_CACHE: usize = 4 << 20;
+        if let [input, first, _, ..] = &mut self.values[..]
+            && first.shape().pixels() > 1
+            && first.bytes() >= BEYOND_CACHE.max(4 * input.bytes())
+        {
+            (*first, self.is_shrunk) = (input.clone(), true);
+        }
     }
 }
 
@@ -88,7 +119,20 @@ impl Network {
             };
             (kernel, stage.activation)
         });
-        Bound { stages: stages.collect(), parameters: parameters.clone() }
+        Bound {
+            stages: stages.collect(),
+            parameters: parameters.clone(),
+            fused: self.fuse(parameters),
+        }
+    }
+
+    fn fuse(&self, parameters: &Tensor) -> Option<Box<dyn Fused>> {
+        let dense = self.stages.iter().map_while(|stage| match &stage.operation {
+            Operation::Convolution(conv) if conv.is_dense() => Some((&**conv, stage.activation)),
+            _ => None,
+        });
+        let is_all = !self.stages.is_empty() && dense.clone().count() == self.stages.len();
+        is_all.then(|| parameters.engine().primitives().fuse(&mut dense.clone(), parameters))?
     }
 }
 
@@ -106,7 +150,7 @@ impl Bound<'_> {
             }
             other => other,
         });
-        Self { stages: stages.collect(), ..self }
+        Self { stages: stages.collect(), fused: None, ..self }
     }
 
     /// The forward pass of a network that does not read the time.
@@ -120,7 +164,12 @@ impl Bound<'_> {
             t: t.clone(),
             values: SmallVec::from_iter([x.clone()]),
             statistics: Vec::new(),
+            is_shrunk: false,
         };
+        if let Some(fused) = &self.fused {
+            trace.values.extend(fused.forward(t, x));
+            return trace;
+        }
         for (kernel, then) in &self.stages {
             let x = trace.output();
             let y = match kernel {
@@ -157,7 +206,7 @@ impl Bound<'_> {
         cotangent: &Tensor,
         tangents: Vec<(super::Tangent, Tensor)>,
         gradient: &mut Tensor,
-        time: Option<&mut f64>,
+        time: Option<&mut Number>,
     ) -> Tensor {
         self.sweep(trace, cotangent, tangents, gradient, time, true)
     }
@@ -168,12 +217,19 @@ impl Bound<'_> {
         cotangent: &Tensor,
         mut tangents: Vec<(super::Tangent, Tensor)>,
         gradient: &mut Tensor,
-        mut time: Option<&mut f64>,
+        mut time: Option<&mut Number>,
         to_input: bool,
     ) -> Tensor {
+        if let (true, [(Kernel::Filter(filter), then), ..]) = (trace.is_shrunk, &self.stages[..]) {
+            trace.values[1] = filter.forward(&trace.t, &trace.values[0], *then);
+        }
         // At the top of the loop this is the cotangent of the stage's value before its activation.
         let last = self.stages.last().map_or(Activation::Identity, |stage| stage.1);
         let mut cotangent = last.backward(trace.output(), cotangent.clone());
+        if let (Some(fused), []) = (&self.fused, &tangents[..]) {
+            let inputs = &trace.values[..self.stages.len()];
+            return fused.backward(&trace.t, inputs, &cotangent, gradient, time);
+        }
         for (index, (kernel, _)) in self.stages.iter().enumerate().rev() {
             let before =
                 index.checked_sub(1).map_or(Activation::Identity, |before| self.stages[before].1);

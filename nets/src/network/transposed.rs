@@ -7,7 +7,7 @@ use std::rc::Rc;
 use odesweep_ode::Samplewise;
 
 use crate::convolution::{Convolution, Filter};
-use crate::{Activation, Init, Layout, Shape, Tensor, map};
+use crate::{Activation, Init, Layout, Number, Shape, Tensor, map};
 
 /// The convolution from a transposed layer's output to its input. Its `bias` is the transposed layer's.
 pub(super) fn mirror(
@@ -85,7 +85,7 @@ impl Filter for Transposed {
         _: &Samplewise,
         cotangent: &Tensor,
         gradient: &mut Tensor,
-        _: Option<&mut f64>,
+        _: Option<&mut Number>,
     ) {
         gradient.add_row(self.place.clone(), cotangent);
     }

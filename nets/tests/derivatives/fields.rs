@@ -4,9 +4,9 @@ use odesweep_nets::{
     Activation, Coefficient, DType, Divergence, Dynamics, Engine, Form, Init, Layer, LayerFunction,
     Layout, Motion, Network, Shape, State, Tensor,
 };
-use odesweep_ode::{Differentiable, Field, Samplewise, State as _, Vector};
+use odesweep_ode::{Differentiable, Field, Number, Samplewise, State as _, Vector};
 
-use crate::{random, relative_distance, uniform};
+use crate::{gpu, random, relative_distance, uniform};
 
 const NUDGE: f64 = 1e-6;
 
@@ -113,45 +113,68 @@ fn nudged(y: &State, step: f64, direction: &State) -> State {
     State::combine(&[(1.0.into(), y), (step.into(), direction)])
 }
 
+impl Problem {
+    /// The flat parameters, a state and a cotangent, and the directions of the first two.
+    fn point(&self, engine: &Engine) -> ([Tensor; 2], [State; 3]) {
+        let flat = [0, 1].map(|seed| random(engine, seed, Shape::flat(self.layout.size())));
+        (flat, [10, 20, 30].map(|seed| self.state(engine, seed)))
+    }
+
+    /// The derivatives along those directions, and by the time.
+    fn pulled(&self, engine: &Engine, t: &Samplewise) -> [f64; 3] {
+        let ([parameters, towards], [y, along, cotangent]) = self.point(engine);
+        self.with_field(&parameters, |field| {
+            let (mut gradient, mut by_time) = (field.zero_gradient(), 0.0.into());
+            let trace = field.trace(t, &y).1;
+            let by_state = field.pull_back(trace, &cotangent, &mut gradient, Some(&mut by_time));
+            [by_state.dot(&along), gradient.values.dot(&towards), by_time.read().get(0)]
+        })
+    }
+
+    fn times(&self) -> [Samplewise; 2] {
+        let each = uniform(9, self.shape.batch).iter().map(|t| t.abs()).collect();
+        [Samplewise::Shared(0.4), Samplewise::Each(each)]
+    }
+}
+
 #[test]
 fn every_field_pulls_back_as_its_finite_differences_say() {
-    for engine in [Engine::cpu(DType::Float64), Engine::flex(DType::Float64)] {
-        for problem in problems() {
-            let each =
-                Samplewise::Each(uniform(9, problem.shape.batch).iter().map(|t| t.abs()).collect());
-            for t in [Samplewise::Shared(0.4), each] {
-                let flat = Shape::flat(problem.layout.size());
-                let (parameters, towards) = (random(&engine, 0, flat), random(&engine, 1, flat));
-                let [y, along, cotangent] = [10, 20, 30].map(|seed| problem.state(&engine, seed));
-                let loss = |[dy, dp, dt]: [f64; 3]| {
-                    let parameters = parameters.plus(&towards.scaled(dp));
-                    problem.with_field(&parameters, |field| {
-                        field.slope(&t.map(|t| t + dt), &nudged(&y, dy, &along)).dot(&cotangent)
-                    })
-                };
-                let pulled = problem.with_field(&parameters, |field| {
-                    let (mut gradient, mut by_time) = (field.zero_gradient(), 0.0);
-                    let by_state = field.pull_back(
-                        field.trace(&t, &y).1,
-                        &cotangent,
-                        &mut gradient,
-                        Some(&mut by_time),
-                    );
-                    [by_state.dot(&along), gradient.values.dot(&towards), by_time]
-                });
-                for (index, what) in ["state", "parameters", "time"].into_iter().enumerate() {
-                    let [above, below] = [NUDGE, -NUDGE]
-                        .map(|nudge| loss([0, 1, 2].map(|i| if i == index { nudge } else { 0.0 })));
-                    let distance =
-                        relative_distance(&[pulled[index]], &[(above - below) / (2.0 * NUDGE)]);
-                    assert!(
-                        distance < 1e-6,
-                        "{:?} on {:?}, by the {what}: off by {distance:e}",
-                        problem.motion,
-                        problem.shape
-                    );
-                }
+    let engine = Engine::cpu(DType::Float64);
+    for problem in problems() {
+        for t in problem.times() {
+            let ([parameters, towards], [y, along, cotangent]) = problem.point(&engine);
+            let loss = |[dy, dp, dt]: [f64; 3]| {
+                let parameters = parameters.plus(&towards.scaled(dp));
+                problem.with_field(&parameters, |field| {
+                    field.slope(&t.map(|t| t + dt), &nudged(&y, dy, &along)).dot(&cotangent)
+                })
+            };
+            let pulled = problem.pulled(&engine, &t);
+            for (index, what) in ["state", "parameters", "time"].into_iter().enumerate() {
+                let [above, below] = [NUDGE, -NUDGE]
+                    .map(|nudge| loss([0, 1, 2].map(|i| if i == index { nudge } else { 0.0 })));
+                let distance =
+                    relative_distance(&[pulled[index]], &[(above - below) / (2.0 * NUDGE)]);
+                assert!(
+                    distance < 1e-6,
+                    "{:?} on {:?}, by the {what}: off by {distance:e}",
+                    problem.motion,
+                    problem.shape
+                );
             }
+        }
+    }
+}
+
+#[test]
+fn every_field_pulls_back_on_a_gpu_as_on_the_cpu() {
+    let Some(gpu) = gpu() else { return };
+    let exact = Engine::cpu(DType::Float64);
+    for problem in problems() {
+        for t in problem.times() {
+            let distance =
+                relative_distance(&problem.pulled(&gpu, &t), &problem.pulled(&exact, &t));
+            assert!(distance < 1e-4, "{:?} on {:?}: {distance:e}", problem.motion, problem.shape);
         }
     }
 }
@@ -197,4 +220,27 @@ fn the_code_form_maps_its_momentum_by_the_authors_constants() {
     let (k, c) = (0.961_058, 0.260_130);
     let actual = [mapped.position.sum(), mapped.momentum.unwrap().sum()];
     assert!(relative_distance(&actual, &[k * 2.0, k * (5.0 - c * k * 2.0)]) < 1e-6, "{actual:?}");
+}
+
+#[test]
+fn a_tape_drops_a_wide_first_layer_and_pulls_back_the_same_bits() {
+    let (engine, shape) = (Engine::cpu(DType::Float32), Shape::image(32, 3, 32, 32));
+    let layers =
+        [Layer::Time, Layer::conv(32, 1), Layer::Activation(Activation::Tanh), Layer::conv(3, 1)];
+    let mut layout = Layout::default();
+    let network = Network::new("f", &layers, shape, &mut layout).unwrap();
+    let parameters = random(&engine, 0, Shape::flat(layout.size()));
+    let function = Rc::new(LayerFunction::new(network.bind(&parameters)));
+    let field = Dynamics::new(function, &Motion::FirstOrder, &layout, &parameters, [0.0, 1.0]);
+    let y = State::new(random(&engine, 1, shape));
+    let [whole, shrunk] = [false, true].map(|shrinks| {
+        let (mut trace, mut gradient) = (field.trace(&0.4.into(), &y).1, field.zero_gradient());
+        if shrinks {
+            field.shrink(&mut trace);
+        }
+        let bytes = field.trace_bytes(&trace);
+        let by_y = field.pull_back(trace, &y, &mut gradient, None);
+        (bytes, [by_y.position.to_vec(), gradient.values.to_vec()])
+    });
+    assert!(4 * shrunk.0 < whole.0 && shrunk.1 == whole.1);
 }

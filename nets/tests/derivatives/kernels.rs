@@ -1,37 +1,82 @@
-use odesweep_nets::{Activation, DType, Engine, Layer, Layout, Math, Network, Shape, Tensor};
+use odesweep_nets::{
+    Activation, Api, DType, Engine, Layer, Layout, Math, Network, Precision, Shape, Tensor,
+};
 use odesweep_ode::Samplewise;
 
-use crate::{random, relative_distance, uniform};
+use crate::plain::{self, Image};
+use crate::{gpu, random, relative_distance, uniform};
 
-/// Checks that every CPU engine computes what burn does in float64.
-fn assert_engines_agree(what: &str, compute: impl Fn(&Engine) -> Vec<Tensor>) {
-    let expected = compute(&Engine::flex(DType::Float64));
-    for (dtype, tolerance) in [(DType::Float64, 1e-12), (DType::Float32, 2e-5)] {
-        for (level, engine) in Engine::every_cpu(dtype).iter().enumerate() {
+/// Checks that every engine computes the same, to its precision, and gives that in float64.
+fn assert_engines_agree(what: &str, compute: impl Fn(&Engine) -> Vec<Tensor>) -> Vec<Vec<f64>> {
+    let expected = compute(&Engine::cpu(DType::Float64));
+    let kinds = [
+        ("float64", Engine::every_cpu(DType::Float64), 1e-12),
+        ("float32", Engine::every_cpu(DType::Float32), 2e-5),
+        ("float32 on the GPU", Vec::from_iter(gpu()), 2e-5),
+    ];
+    for (kind, engines, tolerance) in kinds {
+        for (level, engine) in engines.iter().enumerate() {
             for (index, (actual, expected)) in compute(engine).iter().zip(&expected).enumerate() {
                 assert_eq!(actual.shape(), expected.shape(), "{what}");
                 let distance = relative_distance(&actual.to_vec(), &expected.to_vec());
                 assert!(
                     distance < tolerance,
-                    "{what}: result {index} in {dtype:?} at level {level} is off by {distance:e}"
+                    "{what}: result {index} in {kind} at level {level} is off by {distance:e}"
                 );
             }
         }
     }
+    expected.iter().map(Tensor::to_vec).collect()
 }
 
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+/// A network's output, its input's cotangent and its gradient.
+fn both_ways(
+    network: &Network,
+    layout: &Layout,
+    input: Shape,
+    t: &Samplewise,
+    engine: &Engine,
+) -> Vec<Tensor> {
+    let parameters = random(engine, 0, Shape::flat(layout.size())).scaled(0.2);
+    let (bound, mut gradient) = (network.bind(&parameters), parameters.zeros_like());
+    let trace = bound.forward_at(t, &random(engine, 1, input));
+    let output = trace.output().clone();
+    let by_input = bound.backward(trace, &random(engine, 2, output.shape()), &mut gradient);
+    vec![output, by_input, gradient]
+}
+
+/// Checks the engines against each other, their output against the layers' definitions, and their
+/// gradients against finite differences of those.
 fn assert_network_agrees(layers: &[Layer], input: Shape) {
-    let mut layout = Layout::default();
+    const NUDGE: f64 = 1e-6;
+    let (mut layout, what) = (Layout::default(), format!("{layers:?} on {input:?}"));
     let network = Network::new("f", layers, input, &mut layout).unwrap();
     for t in [Samplewise::Shared(0.7), Samplewise::Each(uniform(3, input.batch).into())] {
-        assert_engines_agree(&format!("{layers:?} on {input:?}"), |engine| {
-            let parameters = random(engine, 0, Shape::flat(layout.size())).scaled(0.2);
-            let (bound, mut gradient) = (network.bind(&parameters), parameters.zeros_like());
-            let trace = bound.forward_at(&t, &random(engine, 1, input));
-            let output = trace.output().clone();
-            let by_input = bound.backward(trace, &random(engine, 2, output.shape()), &mut gradient);
-            vec![output, by_input, gradient]
+        let results =
+            assert_engines_agree(&what, |engine| both_ways(&network, &layout, input, &t, engine));
+
+        let (along, towards) = (uniform(4, input.size()), uniform(5, layout.size()));
+        let [output, above, below] = [0.0, NUDGE, -NUDGE].map(|nudge| -> Vec<f64> {
+            let moved = |seed, scale: f64, direction: &[f64]| -> Vec<f64> {
+                let start = uniform(seed, direction.len());
+                start.iter().zip(direction).map(|(x, dx)| scale * x + nudge * dx).collect()
+            };
+            let (parameters, x) = (moved(0, 0.2, &towards), moved(1, 1.0, &along));
+            let outputs = x.chunks(input.features()).enumerate().map(|(sample, values)| {
+                let image = Image { shape: input.with_batch(1), values: values.into() };
+                plain::forward(layers, &parameters, t.get(sample), image).values
+            });
+            outputs.flatten().collect()
         });
+        assert!(relative_distance(&results[0], &output) < 1e-12, "{what}");
+        let cotangent = uniform(2, output.len());
+        let slope = (dot(&above, &cotangent) - dot(&below, &cotangent)) / (2.0 * NUDGE);
+        let pulled = dot(&results[1], &along) + dot(&results[2], &towards);
+        assert!(relative_distance(&[pulled], &[slope]) < 1e-7, "{what}: {pulled}, not {slope}");
     }
 }
 
@@ -48,6 +93,7 @@ fn dense_layers_agree_on_odd_widths_and_batches() {
         (50, [20, 50, 5]),
         (300, [32, 64, 33]),
         (600, [5, 9, 4]),
+        (9, [130, 200, 70]),
     ] {
         let layers = [Layer::Time, Layer::Dense(widths[1]), TANH, Layer::Dense(widths[2])];
         assert_network_agrees(&layers, Shape::rows(batch, widths[0]));
@@ -57,8 +103,8 @@ fn dense_layers_agree_on_odd_widths_and_batches() {
 #[test]
 fn a_dense_layer_agrees_on_an_input_of_few_nonzeros() {
     let (input, mut layout) = (Shape::rows(21, 40), Layout::default());
-    let network =
-        Network::new("f", &[Layer::Time, Layer::Dense(35), TANH], input, &mut layout).unwrap();
+    let layers = [Layer::Time, Layer::Dense(35), TANH];
+    let network = Network::new("f", &layers, input, &mut layout).unwrap();
     assert_engines_agree("sparse input", |engine| {
         let parameters = random(engine, 0, Shape::flat(layout.size()));
         let (bound, mut gradient) = (network.bind(&parameters), parameters.zeros_like());
@@ -71,6 +117,14 @@ fn a_dense_layer_agrees_on_an_input_of_few_nonzeros() {
             gradient,
         ]
     });
+    let (engine, entries) = (Engine::cpu(DType::Float64), [(3, 0.5), (17, -2.0)]);
+    let (parameters, x) = (uniform(0, layout.size()), engine.sparse(input.with_batch(1), &entries));
+    let bound = network.bind(&engine.tensor(Shape::flat(layout.size()), &parameters));
+    let image = Image { shape: x.shape(), values: x.to_vec() };
+    let expected = plain::forward(&layers, &parameters, 0.3, image).values;
+    assert!(
+        relative_distance(&bound.forward_at(&0.3.into(), &x).output().to_vec(), &expected) < 1e-12
+    );
 }
 
 #[test]
@@ -120,9 +174,11 @@ fn regrouping_agrees() {
 
 #[test]
 fn peak_memory_counts_tensors_that_live_together() {
-    let (engine, megabyte) = (Engine::cpu(DType::Float32), Shape::flat(1 << 18));
-    (0..10).for_each(|_| drop([engine.zeros(megabyte), engine.zeros(megabyte)]));
-    assert_eq!(engine.take_peak_bytes().map(|bytes| bytes >> 20), Some(2));
+    let megabyte = Shape::flat(1 << 18);
+    for engine in gpu().into_iter().chain([Engine::cpu(DType::Float32)]) {
+        (0..10).for_each(|_| drop([engine.zeros(megabyte), engine.zeros(megabyte)]));
+        assert_eq!(engine.take_peak_bytes() >> 20, 2);
+    }
 }
 
 #[test]
@@ -131,6 +187,45 @@ fn winograd_agrees_on_whole_and_partial_patches() {
         let layers = [Layer::Time, Layer::conv(21, 3), TANH, Layer::conv(16, 3)];
         assert_network_agrees(&layers, Shape::image(batch, 18, height, width));
     }
+}
+
+#[test]
+fn images_agree_in_batches_that_leave_most_lanes_empty() {
+    for (batch, height, width) in [(1, 6, 6), (1, 13, 18), (2, 8, 12), (5, 9, 7)] {
+        let layers = [
+            Layer::Time,
+            Layer::conv(18, 1),
+            TANH,
+            Layer::Time,
+            Layer::conv(17, 3),
+            TANH,
+            Layer::conv(20, 1),
+        ];
+        assert_network_agrees(&layers, Shape::image(batch, 19, height, width));
+    }
+}
+
+#[test]
+fn tf32_products_agree_to_ten_bits() {
+    let Some(api) = Api::under_test() else { return };
+    let strided = Layer::Conv { channels: 8, kernel: 3, stride: 2, padding: 1 };
+    let layers = [Layer::Time, strided, TANH, Layer::conv(5, 1), TANH, Layer::Dense(3)];
+    let (input, mut layout) = (Shape::image(9, 3, 6, 7), Layout::default());
+    let network = Network::new("f", &layers, input, &mut layout).unwrap();
+    let [actual, expected] =
+        [Engine::gpu(api, Precision::Tf32).unwrap(), Engine::cpu(DType::Float64)]
+            .map(|engine| both_ways(&network, &layout, input, &0.7.into(), &engine));
+    for (actual, expected) in actual.iter().zip(&expected) {
+        assert!(relative_distance(&actual.to_vec(), &expected.to_vec()) < 5e-3);
+    }
+}
+
+#[test]
+fn long_sums_agree() {
+    assert_network_agrees(
+        &[Layer::Time, Layer::conv(3, 3), TANH, Layer::MeanPool],
+        Shape::image(20, 2, 32, 32),
+    );
 }
 
 #[test]
@@ -176,7 +271,7 @@ fn reducing_and_spreading_agree_over_every_kind_of_block() {
     for batch in [1, 21] {
         for (channels, height, width) in [(1, 1, 1), (2, 1, 1), (6, 1, 1), (1, 2, 3), (3, 2, 3)] {
             let small = Shape::image(batch, channels, height, width);
-            assert_engines_agree(&format!("{small:?}"), |engine| {
+            let results = assert_engines_agree(&format!("{small:?}"), |engine| {
                 let (x, y) = (random(engine, 0, large), random(engine, 1, small));
                 vec![
                     x.reduce(small),
@@ -185,6 +280,17 @@ fn reducing_and_spreading_agree_over_every_kind_of_block() {
                     Tensor::concat(&[&x.narrow(4..6), &x]),
                 ]
             });
+            let block = |index: usize| {
+                let (sample, channel, pixel) = (index / 36, index / 6 % 6, index % 6);
+                (sample % batch * channels + channel * channels / 6) * small.pixels()
+                    + pixel % small.pixels()
+            };
+            let (y, mut sums) = (uniform(1, small.size()), vec![0.0; small.size()]);
+            for (index, x) in uniform(0, large.size()).into_iter().enumerate() {
+                sums[block(index)] += x;
+                assert_eq!(results[1][index], y[block(index)], "{small:?}");
+            }
+            assert!(relative_distance(&results[0], &sums) < 1e-12, "{small:?}");
         }
     }
 }
@@ -217,6 +323,27 @@ fn activations_are_accurate_over_their_whole_range_and_keep_nan() {
                 assert!(!activation.forward(engine.full(Shape::flat(1), f64::NAN)).is_finite());
             }
         }
+    }
+}
+
+#[test]
+fn activations_on_a_gpu_are_within_rounding_of_one_and_keep_nan() {
+    let Some(engine) = gpu() else { return };
+    let inputs: Vec<_> = (-400..=400).map(|step| f64::from(step).powi(3) / 65_536.0).collect();
+    let x = engine.tensor(Shape::flat(inputs.len()), &inputs);
+    for activation in [
+        Activation::Tanh,
+        Activation::Elu,
+        Activation::Sigmoid,
+        Activation::Softplus,
+        Activation::Relu,
+    ] {
+        for (x, y) in x.to_vec().into_iter().zip(activation.forward(x.clone()).to_vec()) {
+            let exact = activation.apply(x);
+            assert!(Math::abs(y - exact) <= 1e-6 * (1.0 + exact.abs()), "{activation:?}({x}): {y}");
+        }
+        let nan = engine.full(Shape::flat(1), f64::NAN);
+        assert!(!activation.forward(nan).is_finite(), "{activation:?}");
     }
 }
 

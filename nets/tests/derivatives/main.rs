@@ -1,11 +1,17 @@
-//! The kernels against burn's operations on many shapes, and the fields against finite differences.
+//! The kernels against the layers' definitions on many shapes, and the fields against finite differences.
 
 mod fields;
 mod kernels;
+mod plain;
+mod traffic;
 
-use odesweep_nets::{Engine, Shape, Tensor};
+use odesweep_nets::{Api, Engine, Precision, Shape, Tensor};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+
+fn gpu() -> Option<Engine> {
+    Api::under_test().map(|api| Engine::gpu(api, Precision::Float32).unwrap())
+}
 
 fn uniform(seed: u64, count: usize) -> Vec<f64> {
     let mut rng = ChaCha8Rng::seed_from_u64(seed);

@@ -3,7 +3,7 @@
 mod case;
 mod run;
 
-use odesweep_nets::{DType, Engine};
+use odesweep_nets::{Api, DType, Engine, Precision};
 
 use run::run;
 
@@ -30,25 +30,27 @@ fn the_kernels_match_with_equal_nfe_in_every_instruction_set() {
     Engine::every_cpu(DType::Float64).iter().for_each(assert_every_case_matches);
 }
 
-#[test]
-fn burn_tensors_match_with_equal_nfe() {
-    assert_every_case_matches(&Engine::flex(DType::Float64));
-}
-
-#[test]
-fn backprop_in_float32_matches_on_the_same_steps() {
+fn assert_float32_matches_on_the_same_steps(engines: &[Engine]) {
     let (exact, mut failures) = (Engine::cpu(DType::Float64), Vec::new());
-    let engines = [Engine::every_cpu(DType::Float32), vec![Engine::flex(DType::Float32)]].concat();
     // A replay has no step sizes to differentiate.
-    let replayable = |case: &case::Case| {
-        case.gradient == "backprop" && case.penalty.as_deref() != Some("step_size")
-    };
-    for (name, case) in case::all().iter().filter(|(_, case)| replayable(case)) {
+    let is_replayable = |case: &case::Case| case.penalty.as_deref() != Some("step_size");
+    for (name, case) in case::all().iter().filter(|(_, case)| is_replayable(case)) {
         let ends = run(case, &exact, None, 1e-6).unwrap().step_ends;
-        for engine in &engines {
-            let outcome = run(case, engine, Some(ends.clone()), 1e-3).unwrap();
+        for engine in engines {
+            let outcome = run(case, engine, Some(&ends), 1e-3).unwrap();
             failures.extend(outcome.misses.iter().map(|miss| format!("{name}: {miss}")));
         }
     }
     assert_none(&failures);
+}
+
+#[test]
+fn float32_matches_on_the_same_steps() {
+    assert_float32_matches_on_the_same_steps(&Engine::every_cpu(DType::Float32));
+}
+
+#[test]
+fn a_gpu_matches_on_the_same_steps() {
+    let Some(api) = Api::under_test() else { return };
+    assert_float32_matches_on_the_same_steps(&[Engine::gpu(api, Precision::Float32).unwrap()]);
 }

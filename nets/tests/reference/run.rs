@@ -16,7 +16,8 @@ pub(crate) struct Outcome {
     /// Each array that is not within the tolerance.
     pub(crate) misses: Vec<String>,
     pub(crate) nfe: [usize; 2],
-    pub(crate) step_ends: Vec<f64>,
+    /// Forward, then backward.
+    pub(crate) step_ends: [Vec<f64>; 2],
 }
 
 fn motion(case: &Case, layout: &mut Layout) -> Motion {
@@ -98,7 +99,7 @@ impl Packing {
 pub(crate) fn run(
     case: &Case,
     engine: &Engine,
-    replay: Option<Vec<f64>>,
+    replay: Option<&[Vec<f64>; 2]>,
     tolerance: f64,
 ) -> Result<Outcome, SolveError> {
     let (packing, mut layout, times) = (Packing::new(case), Layout::default(), &case.times[..]);
@@ -123,10 +124,13 @@ pub(crate) fn run(
         [times[0], times[times.len() - 1]],
     );
     field.kinetic = f64::from(packing.has_penalty);
-    let mut solver = solver(case);
-    if let (Stepping::Adaptive(control), Some(ends)) = (&solver.stepping, replay) {
-        solver.stepping = Stepping::Replay(*control, ends);
-    }
+    let [solver, backward_solver] = [0, 1].map(|way| {
+        let mut solver = solver(case);
+        if let (Stepping::Adaptive(control), Some(ends)) = (&solver.stepping, replay) {
+            solver.stepping = Stepping::Replay(*control, ends[way].clone());
+        }
+        solver
+    });
 
     let per_sample = 1.0 / packing.whole.batch as f64;
     let at_times = case.cotangent.data.chunks(packing.whole.size()).enumerate();
@@ -148,7 +152,8 @@ pub(crate) fn run(
         let norm =
             if case.gradient == "seminorm" { AdjointNorm::Seminorm } else { AdjointNorm::Full };
         let solution = solver.solve(&field, &initial, times)?;
-        let gradient = solver.adjoint(&field, times, &solution.states, &cotangents, norm)?;
+        let gradient =
+            backward_solver.adjoint(&field, times, &solution.states, &cotangents, norm)?;
         (solution, gradient)
     };
 
@@ -175,7 +180,7 @@ pub(crate) fn run(
     Ok(Outcome {
         misses,
         nfe: [solution.progress.nfe, gradient.nfe],
-        step_ends: solution.step_ends,
+        step_ends: [solution.step_ends, gradient.step_ends],
     })
 }
 

@@ -139,7 +139,7 @@ fn adjoints_and_per_sample_backprop_agree_with_backprop() {
         (&per_sample, AdjointNorm::Full),
     ] {
         let gradient = solver.adjoint(&field, &TIMES, &states, &cotangents(), norm).unwrap();
-        assert!(gradient.reconstruction_error < 1e-5);
+        assert!(gradient.reconstruction_error.get(0) < 1e-5);
         assert_close(&[gradient.parameters, gradient.initial].concat(), &expected, 1e-5, "adjoint");
     }
     assert_close(
@@ -157,7 +157,7 @@ fn the_adjoint_reports_that_it_cannot_retrace_a_fast_decay() {
     let gradient = solver
         .adjoint(&field, &times, &states, &[None, Some(vec![1.0])], AdjointNorm::Full)
         .unwrap();
-    assert!(gradient.reconstruction_error > 1.0, "{gradient:?}");
+    assert!(gradient.reconstruction_error.get(0) > 1.0, "{gradient:?}");
 }
 
 #[test]

@@ -38,7 +38,7 @@ impl Differentiable<Vec<f64>> for Forced {
         (t, y): Self::Trace,
         cotangent: &Vec<f64>,
         gradient: &mut Vec<f64>,
-        mut time: Option<&mut f64>,
+        mut time: Option<&mut Samplewise>,
     ) -> Vec<f64> {
         let [a, b] = self.0;
         let by_sample = |(i, (y, g)): (usize, (&f64, &f64))| {
@@ -46,7 +46,7 @@ impl Differentiable<Vec<f64>> for Forced {
             gradient[0] += g * y;
             gradient[1] += g * sin;
             if let Some(time) = &mut time {
-                **time += g * 3.0 * b * cos;
+                **time = time.map(|time| time + g * 3.0 * b * cos);
             }
             g * (a + b * cos)
         };

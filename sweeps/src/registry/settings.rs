@@ -6,8 +6,9 @@ use super::{
     Family, Kind, Range, Registry, Setting, models, optimisation, policies, regularizers, solvers,
 };
 use crate::error::{Checked, Problem};
+use crate::needs::{needs_cpu, needs_gpu};
 use crate::value::{Data, Value, number_text};
-use crate::{Choice, FieldOptions, Settings, Stepping};
+use crate::{Choice, FieldOptions, Precision, Settings, Stepping};
 
 /// A task without a dataset allocates as many samples as it is asked for.
 const SAMPLES: Range = Range::whole(1, 1_000_000);
@@ -37,6 +38,7 @@ pub(crate) const TRAINING: &[Setting] = &[
     Setting::number("test_limit", SAMPLES).optional(),
     Setting::number("evaluate_every", Range::COUNT).optional(),
     Setting::word("dtype", &["float32", "float64"]),
+    Setting::word("precision", &["full", "tf32"]).or_named("full"),
     Setting::number("max_steps", Range::COUNT).or(10_000.0),
     Setting::number("max_nfe", Range::COUNT).optional(),
     Setting::word("device", &["cpu", "cuda"]).optional(),
@@ -71,12 +73,14 @@ pub(crate) fn resolve(point: &Value, registry: &Registry) -> Checked<Settings> {
         test_limit: count("test_limit"),
         evaluate_every: count("evaluate_every").map(|epochs| epochs as u32),
         dtype: point["dtype"].variant(),
+        precision: (point["precision"].name() == "tf32").then_some(Precision::Tf32),
         max_steps: point["max_steps"].number() as usize,
         max_nfe: count("max_nfe"),
         device: point["device"].as_variant(),
     };
     regularizers::check(point, &settings, registry)?;
     check_steps(point, &settings, registry)?;
+    check_device(point, &settings)?;
     (registry.task(&settings.task.name).task.check)(&settings)
         .map_err(|message| Problem::Impossible(message.to_owned()).at(point["task"].origin))?;
     Ok(settings)
@@ -98,6 +102,16 @@ fn check_steps(point: &Value, settings: &Settings, registry: &Registry) -> Check
         }
     }
     Ok(())
+}
+
+/// Refuses settings that no device can run.
+fn check_device(point: &Value, settings: &Settings) -> Checked<()> {
+    let Some((gpu, cpu)) = needs_gpu(settings).zip(needs_cpu(settings)) else { return Ok(()) };
+    let [gpu_setting, cpu_setting] =
+        [gpu, cpu].map(|key| format!("`{key}: {}`", point[key].name()));
+    let advice = if cpu == "dtype" { "; a GPU takes `dtype: float32`" } else { "" };
+    let message = format!("{gpu_setting} needs a GPU, and {cpu_setting} needs a CPU{advice}");
+    Err(Problem::Impossible(message).at(point[gpu].origin))
 }
 
 /// Only a whole point shows what is missing: a dotted path or the task may give what a choice omits.

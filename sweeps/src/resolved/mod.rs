@@ -15,7 +15,9 @@ pub use integrator::{
     Solver, Stepping, Tolerance, candidate_names,
 };
 pub use model::{Coefficient, FieldOptions, Form, Model, Sigma};
-pub use settings::{DeviceKind, Dtype, Gradient, Optimizer, Schedule, Settings, Training};
+pub use settings::{
+    DeviceKind, Dtype, Gradient, Optimizer, Precision, Schedule, Settings, Training,
+};
 
 fn is_neutral<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

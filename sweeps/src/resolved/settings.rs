@@ -49,6 +49,8 @@ pub struct Settings {
     pub evaluate_every: Option<u32>,
     /// The precision of weights and states.
     pub dtype: Dtype,
+    /// What the layers' products are rounded to, if that is coarser than `dtype`.
+    pub precision: Option<Precision>,
     /// The most steps that one solve may attempt.
     pub max_steps: usize,
     /// The most calls of the field that one solve may make.
@@ -151,8 +153,16 @@ impl Dtype {
     }
 }
 
+/// A coarser precision for the factors of matrix products.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Precision {
+    /// Ten bits of mantissa, on a GPU's tensor cores.
+    Tf32,
+}
+
 /// A kind of device that a training can insist on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DeviceKind {
     /// A CPU core.

@@ -6,8 +6,8 @@
 use std::rc::Rc;
 
 use odesweep_nets::{
-    Engine, Function, Gradient, Kept, Layer, LayerFunction, Network, Outputs, Shape, State, Tensor,
-    map,
+    Engine, Function, Gradient, Kept, Layer, LayerFunction, Network, Number, Outputs, Shape, State,
+    Tensor, map,
 };
 use odesweep_ode::{Samplewise, SolveError};
 use odesweep_sweeps::Settings;
@@ -108,12 +108,12 @@ impl Function for Driven<'_> {
         mut kept: Kept,
         cotangents: Outputs,
         gradient: &mut Gradient,
-        time: Option<&mut f64>,
+        time: Option<&mut Number>,
     ) -> Tensor {
         let slopes = kept.tensors.pop().expect("`apply` kept them");
         let (by_voltages, by_x) = self.layers.pull_back(kept, cotangents, gradient, None).split(1);
         if let Some(time) = time {
-            *time += by_voltages.dot(&slopes);
+            *time += by_voltages.times(&slopes).total();
         }
         by_x
     }

@@ -2,6 +2,7 @@
 
 mod datasets;
 mod golden;
+mod gpu;
 mod policies;
 mod records;
 mod trainings;

@@ -161,24 +161,6 @@ fn only_an_adjoint_calls_the_field_on_the_way_back() {
 }
 
 #[test]
-fn burn_tensors_train_every_task_as_the_kernels_do() {
-    let data = Data::new();
-    for task in crate::tasks::names() {
-        let train = "model: gnesterov, dtype: float64, epochs: 1, batch_size: 2, train_limit: 4, test_limit: 2, field.width: 4, tolerance: 1e-2";
-        let plan = planned(&shrunk(task), train, "as_trained");
-        let [kernels, burn] = [Device::Cpu(None), Device::Flex]
-            .map(|device| report_with(device, &data, &plan, usize::MAX));
-        for (name, value) in &kernels.evaluations[0].metrics {
-            let other = burn.evaluations[0].metrics[name];
-            assert!(
-                (value - other).abs() <= 1e-7 * value.abs(),
-                "{task}, {name}: {value} against {other}"
-            );
-        }
-    }
-}
-
-#[test]
 fn every_model_takes_a_step_on_every_task() {
     let (data, mut trainer) = (Data::new(), Trainer::new(Device::Cpu(None)));
     for task in crate::tasks::names() {

@@ -5,7 +5,7 @@ mod ledger;
 use std::time::Instant;
 
 use odesweep_nets::Engine;
-use odesweep_ode::Solver;
+use odesweep_ode::{Number, Solver};
 use odesweep_sweeps::{Metrics, Status, Training};
 
 pub(crate) use ledger::Ledger;
@@ -150,8 +150,8 @@ impl Loop<'_> {
             penalty: (tally.penalty + l1) * scores.weight,
             nfe: [tally.nfe_forward as f64, tally.nfe_backward as f64],
             seconds: [turned - start, turned.elapsed()].map(|time| time.as_secs_f64()),
-            reconstruction_error: tally.reconstruction_error,
-            peak_bytes: parameters.field.engine().take_peak_bytes().unwrap_or(0) as f64,
+            reconstruction_error: pass.reconstruction_error.read().get(0).min(f64::MAX),
+            peak_bytes: parameters.field.engine().take_peak_bytes() as f64,
         });
         Ok(())
     }

@@ -45,6 +45,7 @@ impl Slot {
         let (output, printed) = io::pipe()?;
         let process = Command::new(&config.slot_program)
             .args(&config.slot_arguments)
+            .args(&device.slot_arguments)
             .envs(device.gpu.iter().map(|gpu| ("CUDA_VISIBLE_DEVICES", gpu)))
             .stdin(OwnedFd::from(theirs))
             .stdout(printed.try_clone()?)

@@ -12,7 +12,7 @@ use odesweep_proto::{Access, blob, private};
 
 use crate::exit::bad_input;
 use crate::fleet::Fleet;
-use crate::hardware::own_program;
+use crate::host::own_program;
 use crate::machine::{DEFAULT_DIR, DataFolder};
 use crate::terminal::{counted, note, output};
 

@@ -4,7 +4,7 @@ mod faults;
 mod order;
 mod simulation;
 
-use odesweep_sweeps::Resources;
+use odesweep_sweeps::{DeviceKind, Needs, Resources};
 
 use super::*;
 
@@ -21,7 +21,7 @@ const PLAIN: Terms = Terms {
 fn job(rank: u32) -> Job {
     // Identities run against ranks, so that no test passes by sorting on the wrong one.
     let training = format!("{:x}", 1000 - rank).parse().unwrap();
-    Job { training, rank, needs_cuda: false, history: History::default() }
+    Job { training, rank, needs: Needs::default(), history: History::default() }
 }
 
 fn lease(rank: u32, attempt: u32) -> Lease {
@@ -29,11 +29,19 @@ fn lease(rank: u32, attempt: u32) -> Lease {
 }
 
 fn cpu(name: &str) -> Worker {
-    Worker { name: name.into(), capacity: Capacity { has_gpu: false, memory_mib: 1024 } }
+    worker(name, SlotKind::Cpu)
+}
+
+fn worker(name: &str, kind: SlotKind) -> Worker {
+    Worker { name: name.into(), hardware: "".into(), capacity: Capacity { kind, memory_mib: 1024 } }
+}
+
+fn on(device: DeviceKind, rank: u32) -> Job {
+    Job { needs: Needs { device: Some(device), is_large: false }, ..job(rank) }
 }
 
 fn gpu(name: &str) -> Worker {
-    Worker { name: name.into(), capacity: Capacity { has_gpu: true, memory_mib: 1024 } }
+    worker(name, SlotKind::Gpu)
 }
 
 fn fault() -> Ending {

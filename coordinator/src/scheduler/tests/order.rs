@@ -27,11 +27,32 @@ fn waiting_slot_is_served_as_soon_as_work_arrives_and_a_gpu_only_after_a_cpu() {
 
 #[test]
 fn job_that_needs_cuda_waits_for_it_and_is_first_in_line_there() {
-    let on_gpu = |rank| Job { needs_cuda: true, ..job(rank) };
+    let on_gpu = |rank| on(DeviceKind::Cuda, rank);
     let mut bench = Bench::with([on_gpu(0), job(1), job(2), on_gpu(3)]);
     assert_eq!(bench.acquire(), Some(lease(1, 1)));
     assert_eq!(bench.waiting_for(SWEEP), "a worker with a GPU");
     assert_eq!(drain(&mut bench, &gpu("g")), [lease(0, 1), lease(3, 1), lease(2, 1)]);
+}
+
+#[test]
+fn job_that_needs_a_cpu_never_takes_a_gpu_even_if_its_sweep_asks_for_one() {
+    let mut bench = Bench::with([]);
+    let terms = needing(Resources { gpu: true, ..PLAIN.resources });
+    bench.serve(SWEEP, terms, [on(DeviceKind::Cpu, 0), job(1)]);
+    assert_eq!(drain(&mut bench, &gpu("g")), [lease(1, 1)]);
+    assert_eq!(bench.waiting_for(SWEEP), "a worker with a CPU slot");
+    assert_eq!(drain(&mut bench, &worker("s", SlotKind::Spare)), [lease(0, 1)]);
+}
+
+#[test]
+fn small_jobs_share_a_gpu_and_a_large_one_has_it_alone_and_no_spare_core() {
+    let large = |rank| Job { needs: Needs { device: None, is_large: true }, ..job(rank) };
+    let mut bench = Bench::with([large(0), large(1), large(2), job(3), job(4), job(5)]);
+    assert_eq!(bench.grant(worker("s", SlotKind::Spare)).unwrap().lease, lease(3, 1));
+    assert!(!bench.grant(cpu("w")).unwrap().is_exclusive);
+    assert_eq!(drain(&mut bench, &gpu("g")), [lease(1, 1)]);
+    assert_eq!(drain(&mut bench, &gpu("h")), [lease(2, 1)]);
+    assert_eq!(drain(&mut bench, &gpu("i")), [lease(4, 1), lease(5, 1)]);
 }
 
 #[test]
@@ -42,7 +63,7 @@ fn sweep_waits_for_its_resources_and_holds_up_no_other() {
     assert_eq!(bench.waiting_for(OTHER), "a worker");
     assert_eq!(drain(&mut bench, &gpu("small")), [lease(0, 1)]);
     assert_eq!(bench.waiting_for(OTHER), "a worker with a GPU and 2.0 GiB of memory a slot");
-    let capacity = Capacity { has_gpu: true, memory_mib: 2048 };
+    let capacity = Capacity { kind: SlotKind::Gpu, memory_mib: 2048 };
     assert_eq!(drain(&mut bench, &Worker { capacity, ..gpu("large") }), [lease(1, 1)]);
 }
 

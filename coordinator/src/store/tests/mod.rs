@@ -83,7 +83,8 @@ impl Fixture {
     fn lease(&self, revision: RevisionKey) -> (Lease, AcquireResponse) {
         let job = self.jobs(revision, NUMERICS).unwrap()[0];
         let lease = Lease { training: job.training, attempt: job.history.last_attempt + 1 };
-        let worker = Worker { name: "worker".into(), capacity: Capacity::default() };
+        let worker =
+            Worker { name: "worker".into(), hardware: "".into(), capacity: Capacity::default() };
         (lease, self.grant(&Grant { lease, worker, is_exclusive: false }).unwrap())
     }
 

@@ -87,7 +87,7 @@ pub(super) fn add_weight_gradient<S: Simd, T: Real>(
 ) {
     let (inputs, outputs, taps) = (conv.input.channels, conv.output.channels, conv.taps());
     let (sites, together) =
-        (x.count * conv.output.pixels(), if taps == 1 { 1 } else { (32 / inputs).clamp(1, taps) });
+        (x.count * stencil.pixels.len(), if taps == 1 { 1 } else { (32 / inputs).clamp(1, taps) });
     let shares_cache_sets = sites > 8 && (inputs.is_multiple_of(32) || outputs.is_multiple_of(32));
     let in_place = (taps, conv.stride, conv.padding) == (1, 1, 0) && !shares_cache_sets;
     let sums = Sums { rows: outputs, columns: together * inputs };

@@ -16,6 +16,8 @@ pub(super) enum Finish<'a, T, V> {
     Affine(Offsets<'a, T>, Activation),
     /// Multiplies by the slope of an activation that has these values.
     Slope(Activation, V),
+    /// Leaves them as they are.
+    Nothing,
 }
 
 #[derive(Clone, Copy)]
@@ -33,6 +35,7 @@ impl<'a, T: Copy, V> Finish<'a, T, V> {
         match self {
             Self::Affine(offsets, then) => Finish::Affine(offsets, then),
             Self::Slope(activation, values) => Finish::Slope(activation, f(values)),
+            Self::Nothing => Finish::Nothing,
         }
     }
 }
@@ -53,7 +56,7 @@ impl<'a, S: Simd, T: Real> Output<'a, S, T> {
     pub(super) fn bias(&self) -> Option<&'a [T]> {
         match self.finish {
             Finish::Affine(offsets, _) => Some(offsets.bias),
-            Finish::Slope(..) => None,
+            Finish::Slope(..) | Finish::Nothing => None,
         }
     }
 
@@ -81,6 +84,7 @@ impl<'a, S: Simd, T: Real> Output<'a, S, T> {
             Finish::Slope(activation, values) => {
                 times_slope(simd, activation, &values.vectors[sites.start * channels..], panels)
             }
+            Finish::Nothing => {}
         }
     }
 }

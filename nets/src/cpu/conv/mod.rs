@@ -3,6 +3,7 @@
 mod correlate;
 mod direct;
 mod finish;
+mod fold;
 mod multiply;
 mod patch;
 mod sparse;
@@ -18,6 +19,7 @@ use fearless_simd::{Simd, dispatch};
 use odesweep_ode::Samplewise;
 
 use finish::{Finish, Offsets, Output};
+use fold::Fold;
 use multiply::Matrix;
 use sparse::Nonzeros;
 pub(crate) use stencil::Stencil;
@@ -26,7 +28,7 @@ use super::threads::Tiles;
 use super::wide::{Real, Wide};
 use super::{Buffer, Cpu, produce};
 use crate::convolution::{Convolution, Filter};
-use crate::{Activation, Shape, Tensor};
+use crate::{Activation, Number, Shape, Tensor};
 
 /// Weights packed for one direction, by the method that will use them.
 enum Packed<T> {
@@ -131,21 +133,52 @@ impl<T: Real> CpuFilter<T> {
                 }
             });
         }
+        let Some(fold) = self.fold(x) else {
+            return self.multiply(direction, stencil, x, shape, finish);
+        };
+        let squares = fold.cut(cpu, x, conv.padding);
+        let point = Stencil::point();
+        let inner = if self.patch_side.is_some() { stencil } else { &point };
+        let products =
+            self.multiply(direction, inner, &squares, fold.squares(channels, 0), Finish::Nothing);
+        produce!(cpu, x.engine(), shape, |simd, vectors| {
+            let finish = finish.map(|values| Tiles::of(simd, values));
+            fold.join(
+                &products,
+                stencil,
+                Output { simd, vectors, finish, first_tile: 0, pixels, channels },
+            );
+        })
+    }
 
-        let packed =
-            self.packed[direction].get_or_init(|| self.pack(direction, channels, from.channels));
+    fn fold(&self, x: &Tensor) -> Option<Fold> {
+        Fold::new(&self.conv, self.patch_side, x.shape().batch, self.cpu.lanes)
+    }
+
+    /// A convolution with the samples in the lanes, whose result has this shape.
+    fn multiply(
+        &self,
+        direction: usize,
+        stencil: &Stencil,
+        x: &Tensor,
+        shape: Shape,
+        finish: Finish<T, &Tensor>,
+    ) -> Tensor {
+        let (cpu, pixels, channels) = (&self.cpu, shape.pixels(), shape.channels);
+        let packed = self.packed[direction]
+            .get_or_init(|| self.pack(direction, channels, x.shape().channels));
         let room = match packed {
             Packed::Direct(_) => 0,
             Packed::Winograd3(matrices) | Packed::Winograd4(matrices) => winograd::room(matrices),
         };
         let tiles = cpu.tiles(x.shape());
-        let length = cpu.threads.share(tiles, to.pixels() * conv.weight.len() / 2);
+        let length = cpu.threads.share(tiles, pixels * self.conv.weight.len() / 2);
         let mut scratch = (room > 0).then(|| cpu.scratch(tiles.div_ceil(length) * room));
         produce!(cpu, x.engine(), shape, |simd, out| {
             let (x, finish) = (Tiles::of(simd, x), finish.map(|values| Tiles::of(simd, values)));
             let scratch =
                 scratch.as_mut().map(|buffer| buffer.vectors_mut(simd)).unwrap_or_default();
-            let slices = [(&mut *out, length * to.features()), (scratch, room)];
+            let slices = [(&mut *out, length * shape.features()), (scratch, room)];
             cpu.threads.for_each(
                 simd,
                 slices,
@@ -212,6 +245,13 @@ impl<T: Real> Filter for CpuFilter<T> {
     fn add_weight_gradient(&self, x: &Tensor, cotangent: &Tensor, gradient: &mut Tensor) {
         let (cpu, conv, gradient) = (&self.cpu, &*self.conv, gradient.scalars_mut());
         let nonzeros = Nonzeros::find(cpu, conv, x);
+        let folded = self.fold(x).map(|fold| {
+            (fold.cut(cpu, x, conv.padding), fold.cut(cpu, cotangent, 0), Stencil::point())
+        });
+        let (x, cotangent, stencil) = match &folded {
+            Some((x, cotangent, point)) => (x, cotangent, point),
+            None => (x, cotangent, self.stencil(FORWARD)),
+        };
         dispatch!(cpu.level, simd => {
             let tiles = [x, cotangent].map(|tensor| Tiles::of(simd, tensor));
             if let Some(nonzeros) = &nonzeros {
@@ -221,7 +261,7 @@ impl<T: Real> Filter for CpuFilter<T> {
                 _ if thin::suits(conv, x.shape().batch, cpu.lanes) => {
                     thin::add_weight_gradient(simd, conv, tiles, gradient);
                 }
-                None => direct::add_weight_gradient(simd, cpu, conv, self.stencil(FORWARD), tiles, gradient),
+                None => direct::add_weight_gradient(simd, cpu, conv, stencil, tiles, gradient),
                 Some(3) => winograd::add_weight_gradient::<_, T, 3, 5>(simd, cpu, conv, tiles, gradient),
                 Some(_) => winograd::add_weight_gradient::<_, T, 4, 6>(simd, cpu, conv, tiles, gradient),
             }
@@ -233,7 +273,7 @@ impl<T: Real> Filter for CpuFilter<T> {
         t: &Samplewise,
         cotangent: &Tensor,
         gradient: &mut Tensor,
-        time: Option<&mut f64>,
+        time: Option<&mut Number>,
     ) {
         let (conv, gradient, mut by_time) = (&*self.conv, gradient.scalars_mut::<T>(), 0.0);
         let channels = conv.output.channels;
@@ -260,7 +300,7 @@ impl<T: Real> Filter for CpuFilter<T> {
             }
         });
         if let Some(time) = time {
-            *time += by_time;
+            *time += by_time.into();
         }
     }
 }

@@ -33,6 +33,12 @@ impl Stencil {
         Self::new(conv, [conv.output, conv.input].map(|shape| [shape.height, shape.width]), source)
     }
 
+    /// One pixel reading one.
+    pub(super) fn point() -> Self {
+        let (tap, pixel) = (Tap { index: 0, offset: 0 }, Pixel { pattern: 0, origin: 0 });
+        Self { patterns: vec![vec![tap]], pixels: vec![pixel] }
+    }
+
     /// Inputs reading the outputs that they reached.
     pub(super) fn backward(conv: &Convolution) -> Self {
         let source = |input: usize, tap: usize| {

@@ -29,6 +29,12 @@ pub(super) fn patch_side(conv: &Convolution) -> Option<usize> {
         .then_some(side)
 }
 
+/// The extent of an input's outputs, and how far before each patch its inputs start. An input that is
+/// larger than its outputs is one patch that brings its own margin.
+fn outputs_of<const M: usize>(input: Shape, pixels: usize) -> (Shape, usize) {
+    if pixels == input.pixels() { (input, 1) } else { (Shape { height: M, width: M, ..input }, 0) }
+}
+
 /// `G w Gᵀ`, as one matrix for each position of a patch.
 pub(super) fn pack<T: Real, const M: usize, const N: usize>(
     rows: usize,
@@ -64,12 +70,13 @@ pub(super) fn convolve<S: Simd, T: Real, const M: usize, const N: usize>(
     let (simd, inputs, slot) = (out.simd, x.shape.channels, slot(matrices));
     let zeros = vec![Wide::zero(simd); inputs];
     let sites: [_; MOST_PANELS] = std::array::from_fn(|site| (site, site));
-    for patches in Patch::all(x.shape, x.count, M).chunks(panels::<S, T>()) {
+    let (shape, margin) = outputs_of::<M>(x.shape, out.pixels);
+    for patches in Patch::all(shape, x.count, M).chunks(panels::<S, T>()) {
         for (index, patch) in patches.iter().enumerate() {
             let to = (&mut scratch[slot + index * inputs..], slot);
             simd.vectorize(
                 #[inline(always)]
-                || patch.gather(simd, &Transforms::<M, N>::INPUT, (x, 1), &zeros, to),
+                || patch.gather(simd, &Transforms::<M, N>::INPUT, (x, margin), &zeros, to),
             );
         }
         // Position `i` is read from slot `i + 1` and its products go to slot `i`, which halves the memory in use.
@@ -83,7 +90,7 @@ pub(super) fn convolve<S: Simd, T: Real, const M: usize, const N: usize>(
             let products = (&scratch[index * out.channels..], slot);
             simd.vectorize(
                 #[inline(always)]
-                || patch.scatter::<S, T, M, N>(x.shape, stencil, products, &mut out),
+                || patch.scatter::<S, T, M, N>(shape, stencil, products, &mut out),
             );
         }
     }
@@ -107,7 +114,8 @@ pub(super) fn add_weight_gradient<S: Simd, T: Real, const M: usize, const N: usi
         [N * N * size, CHUNK * stride].map(|vectors| cpu.scratch(vectors));
     totals.scalars_mut().fill(T::default());
     let zeros = vec![Wide::zero(simd); inputs.max(outputs)];
-    for patches in Patch::all(x.shape, x.count, M).chunks(CHUNK) {
+    let (shape, margin) = outputs_of::<M>(x.shape, cotangent.shape.pixels());
+    for patches in Patch::all(shape, x.count, M).chunks(CHUNK) {
         let length = cpu.threads.share(patches.len(), 4 * stride);
         let rooms = &mut scratch.vectors_mut::<S, T>(simd)[..patches.len() * stride];
         cpu.threads.for_each(
@@ -121,7 +129,7 @@ pub(super) fn add_weight_gradient<S: Simd, T: Real, const M: usize, const N: usi
                     patch.gather(
                         simd,
                         &Transforms::<M, N>::INPUT,
-                        (x, 1),
+                        (x, margin),
                         &zeros,
                         (&mut room[outputs..], slot),
                     );

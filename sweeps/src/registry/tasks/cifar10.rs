@@ -7,6 +7,7 @@ pub(super) const TASK: Task = Task {
     metrics: &["accuracy"],
     columns: &["accuracy", "train_nfe_forward", "train_nfe_backward"],
     interval: 1.0,
+    reads_images: true,
     is_flow: false,
     samples_latent: false,
     check: |settings| match settings.task.options["position_channels"].as_u64() {

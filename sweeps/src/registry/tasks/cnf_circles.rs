@@ -8,6 +8,7 @@ pub(super) const TASK: Task = Task {
     metrics: &["nll"],
     columns: &["nll", "nfe"],
     interval: 10.0,
+    reads_images: false,
     is_flow: true,
     samples_latent: false,
     check: |_| Ok(()),

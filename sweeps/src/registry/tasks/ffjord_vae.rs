@@ -18,6 +18,7 @@ pub(super) const TASK: Task = Task {
     metrics: &["negative_elbo", "kl"],
     columns: &["negative_elbo", "train_nfe_forward", "train_nfe_backward"],
     interval: 0.5,
+    reads_images: true,
     is_flow: true,
     samples_latent: false,
     check: |_| Ok(()),

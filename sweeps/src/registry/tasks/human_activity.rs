@@ -11,6 +11,7 @@ pub(super) const TASK: Task = Task {
     metrics: &["accuracy"],
     columns: &["accuracy", "train_nfe_forward", "train_nfe_backward"],
     interval: 1.0,
+    reads_images: false,
     is_flow: false,
     samples_latent: false,
     check: |_| Ok(()),

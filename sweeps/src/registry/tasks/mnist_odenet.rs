@@ -7,6 +7,7 @@ pub(super) const TASK: Task = Task {
     metrics: &["accuracy"],
     columns: &["accuracy", "nfe"],
     interval: 1.0,
+    reads_images: true,
     is_flow: false,
     samples_latent: false,
     check: |_| Ok(()),

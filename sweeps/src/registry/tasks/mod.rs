@@ -58,6 +58,8 @@ pub struct Task {
     pub columns: &'static [&'static str],
     /// The length of its time interval.
     pub interval: f64,
+    /// Whether its samples are images, which makes its trainings large.
+    pub reads_images: bool,
     /// Whether its state carries a log-density.
     pub is_flow: bool,
     /// Whether its initial state is drawn at random, which gives a policy's `latent` its meaning.

@@ -8,6 +8,7 @@ pub(super) const TASK: Task = Task {
     // The classifier reads the state before the solve, so only MSE can show what a solver does.
     columns: &["auc", "mse", "nfe"],
     interval: 1.0,
+    reads_images: false,
     is_flow: false,
     samples_latent: true,
     check: |_| Ok(()),

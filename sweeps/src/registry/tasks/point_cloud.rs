@@ -7,6 +7,7 @@ pub(super) const TASK: Task = Task {
     metrics: &["accuracy"],
     columns: &["accuracy", "loss", "nfe", "train_nfe_forward"],
     interval: 1.0,
+    reads_images: false,
     is_flow: false,
     samples_latent: false,
     check: |_| Ok(()),

@@ -10,6 +10,7 @@ pub(super) const TASK: Task = Task {
     metrics: &["mse", "log10_norm"],
     columns: &["log10_norm", "nfe"],
     interval: 62.0,
+    reads_images: false,
     is_flow: false,
     samples_latent: false,
     check: |_| Ok(()),

@@ -8,6 +8,7 @@ pub(super) const TASK: Task = Task {
     metrics: &["mse"],
     columns: &["mse", "train_loss", "train_nfe_forward", "train_nfe_backward"],
     interval: 1.0,
+    reads_images: false,
     is_flow: false,
     samples_latent: false,
     check: |settings| match settings.model {

@@ -5,7 +5,7 @@
 //! `[batch, width]` when each sample has its own time.
 
 use odesweep_nets::{
-    Activation, Bound, Function, Gradient, Kept, Layer, Layout, Network, Outputs, Shape,
+    Activation, Bound, Function, Gradient, Kept, Layer, Layout, Network, Number, Outputs, Shape,
     ShapeError, Tensor, map,
 };
 use odesweep_ode::Samplewise;
@@ -108,7 +108,7 @@ impl Function for BoundHypernetwork<'_> {
         kept: Kept,
         cotangents: Outputs,
         gradient: &mut Gradient,
-        time: Option<&mut f64>,
+        time: Option<&mut Number>,
     ) -> Tensor {
         let (trace, x, a) =
             (kept.trace.expect("`apply` kept it"), &kept.tensors[0], &kept.tensors[1]);
@@ -146,7 +146,7 @@ impl Function for BoundHypernetwork<'_> {
         );
         let by_time = self.network.backward(trace, &by_output, &mut gradient.values);
         if let Some(time) = time {
-            *time += by_time.sum();
+            *time += by_time.total();
         }
         project(&by_inner, &w)
     }

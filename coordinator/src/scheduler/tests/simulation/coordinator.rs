@@ -30,7 +30,8 @@ pub(super) struct Coordinator {
 impl Coordinator {
     pub(super) fn new(weather: &mut Weather) -> Self {
         let rng = &mut weather.rng;
-        let records = (0..JOBS).map(|rank| Job { needs_cuda: rng.random_bool(0.2), ..job(rank) });
+        let records = (0..JOBS)
+            .map(|rank| if rng.random_bool(0.2) { on(DeviceKind::Cuda, rank) } else { job(rank) });
         let records = records.map(|job| (job.training, Record { job, holder: None, end: None }));
         let disk = Disk { records: records.collect(), is_other_cancelled: false };
         let terms = [(); 2].map(|()| Terms {
@@ -143,7 +144,9 @@ impl Coordinator {
                         records.get_mut(&grant.lease.training).unwrap();
                     job.history.last_attempt += 1;
                     assert_eq!((grant.lease.attempt, *end), (job.history.last_attempt, None));
-                    assert!(grant.worker.capacity.has_gpu || !job.needs_cuda);
+                    assert!(
+                        grant.worker.capacity.kind == SlotKind::Gpu || job.needs.device.is_none()
+                    );
                     answers.push((slot as usize, Answer::Work(grant.lease)));
                     assert_eq!(holder.replace(grant), None, "two leases at once");
                 }
