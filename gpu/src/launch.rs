@@ -54,6 +54,8 @@ impl<'a> Launch<'a> {
             numbers: self.numbers.len(),
             sizes: self.sizes.len(),
         };
+        #[cfg(feature = "cuda")]
+        crate::cuda_source::keep(&kernel);
         gpu.queue.launch(kernel, self, cubes);
     }
 }

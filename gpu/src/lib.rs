@@ -5,6 +5,8 @@
 //! Nothing here is generic over the runtime, so the kernels compile once, in this crate.
 
 mod buffer;
+#[cfg(feature = "cuda")]
+mod cuda_source;
 mod device;
 mod kernels;
 mod launch;

@@ -111,7 +111,7 @@ fn source(
 ) -> usize {
     if comptime!(patches.goes_back) {
         let shifted = position + patches.padding;
-        let is_reached = shifted >= tap && (shifted - tap) % patches.stride == 0;
+        let is_reached = shifted >= tap && (shifted - tap).is_multiple_of(patches.stride);
         select(is_reached, (shifted - tap) / patches.stride, size)
     } else {
         let shifted = position * patches.stride + tap;

@@ -119,11 +119,10 @@ impl Gpu {
         let (batch, (start, size)) =
             (inputs[0].len / network.layers[0].inputs, stretch(network.layers));
         let mut earlier: Vec<_> = inputs.iter().map(|input| self.empty(input.len)).collect();
-        let shares;
         let mut launch = Launch::default();
         let values = inputs.iter().map(|input| launch.read(input)).collect();
         let (pass, cubes) = network.plan(&mut launch, batch, values);
-        shares = (cubes > 1).then(|| self.empty(cubes * size));
+        let shares = (cubes > 1).then(|| self.empty(cubes * size));
         let mut cotangents: Vec<_> = earlier.iter().map(|each| launch.write(each)).collect();
         cotangents.push(launch.read(cotangent));
         let back = WayBack {

@@ -112,6 +112,7 @@ pub(super) fn reduce(arguments: &mut Arguments, #[comptime] plan: Reduction) {
 
 /// One unit's share of a block: every `stride`th point from `first`.
 #[cube]
+#[allow(clippy::needless_range_loop, reason = "a kernel unrolls only a range")]
 fn share(
     arguments: &Arguments,
     #[comptime] plan: Reduction,
@@ -147,8 +148,9 @@ fn share(
             #[unroll]
             for range in 0..comptime!(ranges.len()) {
                 if block == range {
-                    start = comptime!(ranges[range].start).runtime();
-                    end = comptime!(ranges[range].end).runtime();
+                    let bounds = comptime!(ranges[range].clone());
+                    start = bounds.start.runtime();
+                    end = bounds.end.runtime();
                 }
             }
             for point in range_stepped(start + first, end, stride) {

@@ -34,10 +34,10 @@ pub(super) fn activate<S: Simd, T: Real>(
     specialise!(simd, activation, {
         let (groups, rest) = values.as_chunks_mut::<TOGETHER>();
         for group in groups {
-            activation.apply(Wide::join(group)).store(group);
+            activation.apply(Wide::join(group)).unmasked().store(group);
         }
         for value in rest {
-            *value = activation.apply(*value);
+            *value = activation.apply(*value).unmasked();
         }
     });
 }
@@ -52,7 +52,7 @@ pub(super) fn times_slope<S: Simd, T: Real>(
 ) {
     specialise!(simd, activation, {
         for (factor, &y) in factors.iter_mut().zip(values) {
-            *factor = activation.times_slope(y, *factor);
+            *factor = activation.times_slope(y, *factor).unmasked();
         }
     });
 }

@@ -147,7 +147,7 @@ pub(super) fn combine<S: Simd, T: Real>(
         {
             let weight = Wide::of_samples(simd, weights, tile);
             for (sum, value) in sums.iter_mut().zip(values) {
-                *sum = weight.abs().if_positive(weight.mul_add(*value, *sum), *sum);
+                *sum = weight.abs().if_positive(weight.mul_add(*value, *sum), *sum).unmasked();
             }
         }
     }

@@ -163,7 +163,7 @@ fn clear_spare_lanes<S: Simd, T: Real>(simd: S, shape: Shape, vectors: &mut [Wid
         let is_used = Wide::first_lanes(simd, used);
         let last_tile = vectors.len() - shape.features();
         for vector in &mut vectors[last_tile..] {
-            *vector = is_used.if_positive(*vector, Wide::zero(simd));
+            *vector = is_used.if_positive(*vector, Wide::zero(simd)).unmasked();
         }
     }
 }

@@ -173,6 +173,13 @@ impl<S: Simd, T: Real, const N: usize> Wide<S, T, N> {
         }
     }
 
+    /// The same values, for a choice that is stored over one of its own operands. The compiler would make
+    /// that a masked store, which takes ten times as long as a whole one on Zen 2 and 3.
+    #[inline(always)]
+    pub(super) fn unmasked(self) -> Self {
+        self + 0.0
+    }
+
     /// `self * factor + addend`, fused where the CPU can.
     #[inline(always)]
     pub(super) fn mul_add(self, factor: Self, addend: Self) -> Self {

@@ -108,14 +108,18 @@ impl Fold {
                 let panel = &mut out.vectors[pixel * channels..][..channels];
                 // Whole vectors are written, since a load cannot take its value from a narrower store.
                 let is_own = Wide::in_lane(simd, sample, T::of(1.0));
-                for channel in 0..channels {
-                    let offset = bias.map_or(T::default(), |bias| bias[channel]);
-                    let value =
-                        Wide::splat(simd, products[channel].lanes()[folded % lanes] + offset);
-                    panel[channel] =
-                        if sample == 0 { value } else { is_own.if_positive(value, panel[channel]) };
+                for (out, product) in panel.iter_mut().zip(products) {
+                    let value = Wide::splat(simd, product.lanes()[folded % lanes]);
+                    *out = if sample == 0 {
+                        value
+                    } else {
+                        is_own.if_positive(value, *out).unmasked()
+                    };
                 }
                 if sample + 1 == self.images.batch {
+                    for (out, &bias) in panel.iter_mut().zip(bias.unwrap_or_default()) {
+                        *out = *out + Wide::splat(simd, bias);
+                    }
                     out.finish(pixel..pixel + 1, stencil.pixels[pixel].pattern);
                 }
             },
