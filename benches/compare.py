@@ -12,10 +12,13 @@ from sections.epochs import epochs
 from sections.features import features
 from sections.figure5 import figure5
 from sections.memory import memory
+from sections.profile import profile
 from sections.scaling import scaling
 from sections.step import shapes, step
 
-SECTIONS = {each.__name__: each for each in (step, shapes, epochs, figure5, memory, scaling, features, commands)}
+SECTIONS = {
+    each.__name__: each for each in (step, shapes, epochs, figure5, memory, scaling, features, commands, profile)
+}
 
 
 def path(text: str) -> pathlib.Path:

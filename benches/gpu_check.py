@@ -59,9 +59,12 @@ class Host:
         return {**os.environ, **{name: str(value) for name, value in (ours | others).items()}}
 
     def run(self, program: str, *arguments: object) -> str:
+        """A program of the bundle, or one at an absolute path."""
         command = [str(HERE / "bin" / program), *map(str, arguments)]
         seconds = max(1, self.deadline - time.monotonic())
-        ended = subprocess.run(command, env=self.env, cwd=self.scratch, capture_output=True, text=True, timeout=seconds)
+        ended = subprocess.run(
+            command, check=False, env=self.env, cwd=self.scratch, capture_output=True, text=True, timeout=seconds
+        )
         if ended.returncode != 0:
             raise Failure(f"`{program}` ended with code {ended.returncode}\n{ended.stdout}{ended.stderr}")
         return ended.stdout
@@ -98,9 +101,7 @@ def reference(host: Host) -> str:
 def nfe(host: Host) -> str:
     size = 2 if host.is_rehearsal else 8
     train = {"epochs": 1, "tolerance": 1e-5, "dtype": "float32", "train_limit": size, "test_limit": 1}
-    grids = [
-        {"task": task, "device": ["cpu", "cuda"], **settings} for task, (settings, _) in ONE_BATCH.items()
-    ]
+    grids = [{"task": task, "device": ["cpu", "cuda"], **settings} for task, (settings, _) in ONE_BATCH.items()]
     sweep = {"name": "nfe", "train": train, "grid": grids[0], "include": grids[1:]}
     host.run("odesweep", "run", host.write(sweep), f"--device={host.device}")
     rows, lines = host.rows("nfe"), []
@@ -117,7 +118,7 @@ def nfe(host: Host) -> str:
 
 def cluster(host: Host) -> str:
     epochs, seeds = (2, 2) if host.is_rehearsal else (50, 8)
-    train = {"epochs": epochs, "device": "cuda", "gradient": "adjoint", "tolerance": 1e-5}
+    train = {"epochs": epochs, "device": "cuda", "dtype": "float32", "gradient": "adjoint", "tolerance": 1e-5}
     sweep = {"name": "cluster", "task": "point_cloud", "seeds": seeds, "train": train}
     path, access = host.write(sweep), f"--access={host.scratch}/served/access.json"
     with (
@@ -137,17 +138,17 @@ def step(host: Host) -> str:
     workloads = ["pointcloud", "odenet:2"] if host.is_rehearsal else list(TARGETS)
     arguments, gradients = ["--seconds", "0.3", *workloads], ("backprop", "adjoint")
     ours = list(map(json.loads, host.run("step", "--device", host.device, *arguments).splitlines()))
-    script = [sys.executable, str(HERE / "peers/step_time.py"), f"--device={'cpu' if host.is_rehearsal else 'cuda'}"]
-    command = [*script, *(f"--gradient={name}" for name in gradients), *arguments]
-    seconds = max(1, host.deadline - time.monotonic())
-    peers = subprocess.run(command, env=host.env, capture_output=True, text=True, timeout=seconds)
-    if peers.returncode != 0:
-        raise Failure("\n".join(["The peers failed. Ours:", *map(json.dumps, ours), peers.stderr[-2000:]]))
-    theirs = list(map(json.loads, peers.stdout.splitlines()))
+    # These stand even if the peers are not installed.
+    print(*map(json.dumps, ours), sep="\n")
+    options = [f"--device={'cpu' if host.is_rehearsal else 'cuda'}", *(f"--gradient={name}" for name in gradients)]
+    peers = host.run(sys.executable, HERE / "peers/step_time.py", *options, *arguments)
+    theirs = list(map(json.loads, peers.splitlines()))
     rows = []
     for own in (each for each in ours if each["peer"].split()[1] in gradients):
         key = (own["workload"], own["peer"].split()[1])
-        best = min((peer for peer in theirs if (peer["workload"], peer["gradient"]) == key), key=lambda peer: peer["ms"])
+        best = min(
+            (peer for peer in theirs if (peer["workload"], peer["gradient"]) == key), key=lambda peer: peer["ms"]
+        )
         rows.append(row(own, best, STEP_TARGET, f"`{own['workload']}`", {}))
     return table("A training step", "Float32 on both sides, with TF32 off.", rows)
 
@@ -170,7 +171,9 @@ def main() -> None:
             except (Failure, subprocess.TimeoutExpired) as failure:
                 print(failure)
                 failed.append(name)
-            print(f"{name} {'FAILED' if name in failed else 'passed'} at {time.monotonic() - start:.0f} s\n", flush=True)
+            print(
+                f"{name} {'FAILED' if name in failed else 'passed'} at {time.monotonic() - start:.0f} s\n", flush=True
+            )
             if failed == ["doctor"]:
                 break
     if failed:

@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import json
+import os
 import pathlib
 import sqlite3
 import subprocess
@@ -22,6 +23,7 @@ Sweep = dict[str, Any]
 NAME = "bench"
 # A download would be timed.
 OFFLINE = {"ODESWEEP_OFFLINE": "1"}
+NAMED_KERNELS = {"RUSTC_WORKSPACE_WRAPPER": str(ROOT / "benches/name-kernels.sh")}
 # glibc hands large blocks back to the system, so that PyTorch would fault their pages in at every call.
 KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
 # No command shows the resolved settings or a checkpoint's file, so they are read from the coordinator's store.
@@ -35,10 +37,11 @@ ORDER BY planned.position
 """
 
 
-def built(*arguments: str) -> pathlib.Path:
+def built(*arguments: str, env: dict[str, str] | None = None) -> pathlib.Path:
     """The program that a cargo command builds under the name that is its last argument."""
     command = ["cargo", *arguments, "--message-format=json-render-diagnostics"]
-    output = subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE, text=True).stdout
+    env = {**os.environ, **(env or {})}
+    output = subprocess.run(command, cwd=ROOT, env=env, check=True, stdout=subprocess.PIPE, text=True).stdout
     programs = (message for message in map(json.loads, output.splitlines()) if message.get("executable"))
     return next(pathlib.Path(each["executable"]) for each in programs if each["target"]["name"] == arguments[-1])
 
@@ -84,11 +87,11 @@ class Bench:
 
     @cached_property
     def binary(self) -> pathlib.Path:
-        return self.given_binary or built("build", "--release", "--bin", "odesweep")
+        return self.given_binary or built("build", "--release", "--bin", "odesweep", env=NAMED_KERNELS)
 
     @cached_property
     def step_binary(self) -> pathlib.Path:
-        return self.given_step_binary or built("bench", "--no-run", "--bench", "step")
+        return self.given_step_binary or built("bench", "--no-run", "--bench", "step", env=NAMED_KERNELS)
 
     def write(self, sweep: Sweep) -> pathlib.Path:
         """Into a folder of its own, so that no result is reused. JSON is YAML."""
@@ -96,12 +99,15 @@ class Bench:
         path.write_text(json.dumps({"name": NAME, **sweep}))
         return path
 
+    def run_command(self, path: pathlib.Path, slots: int = 1, threads: int = 1) -> processes.Command:
+        options = [f"--dir={path.parent}", "--device=cpu", f"--slots={slots}"]
+        options += [f"--data={self.data}"] * bool(self.data) + [f"--threads={threads}"] * (threads > 1)
+        return [self.binary, "run", path, *options]
+
     def run(self, sweep: Sweep, slots: int = 1, threads: int = 1, watch: bool = False) -> Ran:
         """On one core for each thread of each slot."""
         path = self.write(sweep)
-        options = [f"--dir={path.parent}", "--device=cpu", f"--slots={slots}"]
-        options += [f"--data={self.data}"] * bool(self.data) + [f"--threads={threads}"] * (threads > 1)
-        finished = processes.run([self.binary, "run", path, *options], slots * threads, watch, OFFLINE)
+        finished = processes.run(self.run_command(path, slots, threads), slots * threads, watch, OFFLINE)
         exported = processes.run([self.binary, "export", NAME, f"--dir={path.parent}"]).output
         rows: list[Record] = [{key: parsed(row[key]) for key in row} for row in csv.DictReader(exported.splitlines())]
         for row in rows:

@@ -1,6 +1,5 @@
 //! The options that divide this machine into a worker's slots.
 
-use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
@@ -16,12 +15,18 @@ use crate::units::parse_seconds;
 
 /// Small trainings leave a card idle between their launches, so that a few can share it.
 const SLOTS_A_GPU: usize = 4;
+/// One for the training, and one for CubeCL's device thread.
+const CORES_A_GPU_SLOT: usize = 2;
 
 #[derive(clap::Args)]
 pub(crate) struct Hardware {
-    /// How many trainings run at once: on the CPU, or on each GPU [default: one a core, or 4 a GPU]
+    /// How many trainings run at once: on the CPU, or on each GPU [default: one a core, or up to 4 a GPU]
     #[arg(long, value_name = "N")]
     slots: Option<NonZeroUsize>,
+
+    /// How many more run on the CPU, beside GPUs [default: one for each spare core, and at least 1]
+    #[arg(long, value_name = "N")]
+    cpu_slots: Option<usize>,
 
     /// Threads in each training on the CPU [default: 1; `run` shares out the cores of slots that it does not need]
     #[arg(long, value_name = "N")]
@@ -41,15 +46,19 @@ pub(crate) struct Hardware {
 }
 
 impl Hardware {
-    /// Probes the device, and sets up a worker whose slots are this program.
+    pub(crate) fn device(&self) -> anyhow::Result<Device> {
+        self.device.select()
+    }
+
+    /// Sets up a worker whose slots are this program.
     pub(crate) fn worker(
         &self,
+        device: &Device,
         access_file: PathBuf,
         cache: &Path,
         kernels: &Path,
-    ) -> anyhow::Result<(worker::Config, Device)> {
-        let device = self.device.select()?;
-        let devices = match &device {
+    ) -> anyhow::Result<worker::Config> {
+        let devices = match device {
             Device::Cpu(_) => vec![self.cpu(v1::Device::Cpu, self.slots, cores().get())],
             Device::Gpu(api, cards) => self.gpus_and_spare_cores(*api, cards, kernels)?,
         };
@@ -72,7 +81,7 @@ impl Hardware {
         if let Some(threads) = self.threads {
             give_threads(&mut config, threads.get());
         }
-        Ok((config, device))
+        Ok(config)
     }
 
     fn cpu(&self, kind: v1::Device, slots: Option<NonZeroUsize>, cores: usize) -> worker::Device {
@@ -86,38 +95,45 @@ impl Hardware {
         }
     }
 
-    /// Each slot on a GPU keeps a core busy. There is always a slot on the CPU too, for float64.
+    /// By default there is always a slot on the CPU too, for float64.
     fn gpus_and_spare_cores(
         &self,
         api: Api,
         cards: &[Card],
         kernels: &Path,
     ) -> anyhow::Result<Vec<worker::Device>> {
-        let usual = NonZeroUsize::new(((cores().get() - 1) / cards.len()).min(SLOTS_A_GPU));
-        let slots = self.slots.or(usual).unwrap_or(NonZeroUsize::MIN);
+        let usual = (cores().get() / CORES_A_GPU_SLOT / cards.len()).min(SLOTS_A_GPU);
         let built = own_program()?.metadata()?.modified()?.duration_since(UNIX_EPOCH)?.as_secs();
         let on_card = |(card, gpu): (&Card, String)| {
-            // The cache tells neither cards nor builds apart, and hosts cannot share a file over NFS.
-            let folder = kernels.join(host_name()).join(&card.name).join(built.to_string());
+            // The cache tells apart no cards, compilers or builds, and hosts cannot share a file over NFS.
+            let folder = format!("{}/{} {} {built}", host_name(), card.name, card.compiler);
             let device = if api == Api::Cuda { "--device=cuda" } else { "--device=wgpu" };
+            let usual = NonZeroUsize::new(usual).filter(|_| card.is_shared);
             worker::Device {
                 kind: v1::Device::Cuda,
                 hardware: card.name.clone(),
                 gpu: Some(gpu),
-                slots,
-                slot_arguments: vec![device.into(), OsString::from("--kernels"), folder.into()],
+                slots: self.slots.or(usual).unwrap_or(NonZeroUsize::MIN),
+                slot_arguments: vec![
+                    device.into(),
+                    "--kernels".into(),
+                    kernels.join(folder).into(),
+                ],
             }
         };
-        let spare = cores().get().saturating_sub(cards.len() * slots.get());
-        let spare = self.cpu(v1::Device::SpareCpu, None, spare);
-        Ok(cards.iter().zip(gpus(cards.len())).map(on_card).chain([spare]).collect())
+        let mut devices: Vec<_> = cards.iter().zip(gpus(cards.len())).map(on_card).collect();
+        let busy: usize = devices.iter().map(|device| CORES_A_GPU_SLOT * device.slots.get()).sum();
+        if self.cpu_slots != Some(0) {
+            let slots = self.cpu_slots.and_then(NonZeroUsize::new);
+            devices.push(self.cpu(v1::Device::SpareCpu, slots, cores().get().saturating_sub(busy)));
+        }
+        Ok(devices)
     }
 }
 
 /// How many slots a worker has, and on what.
 pub(crate) fn describe(worker: &worker::Config, device: &Device) -> String {
-    let spare = worker.devices.iter().filter(|device| device.kind == v1::Device::SpareCpu);
-    let spare: usize = spare.map(|device| device.slots.get()).sum();
+    let spare = worker.slots_of(v1::Device::SpareCpu);
     let main = format!("{} on {device}", counted((worker.slots() - spare) as u64, "slot"));
     if spare == 0 { main } else { format!("{main}, and {spare} on the CPU") }
 }

@@ -53,7 +53,7 @@ impl Datasets for DataFolder {
 
 #[derive(clap::Args)]
 pub(crate) struct CacheFolder {
-    /// The folder for downloaded datasets and unsent results [default: odesweep in the user's cache folder]
+    /// The folder for downloaded datasets, unsent results and compiled kernels [default: odesweep in the user's cache folder]
     #[arg(long, value_name = "DIR")]
     cache: Option<PathBuf>,
 }

@@ -12,6 +12,7 @@ mod progress;
 mod reader;
 mod results;
 mod signals;
+mod slots;
 mod sweep_file;
 mod terminal;
 mod trainer;
@@ -20,6 +21,10 @@ mod units;
 use std::process::ExitCode;
 
 use clap::Parser;
+
+/// A small field spends much of its time allocating, and a large one in page faults, which huge pages save.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Sweeps of neural ODE trainings, from a YAML file to a paper's table.
 #[derive(Parser)]

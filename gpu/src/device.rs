@@ -8,9 +8,9 @@ use std::rc::Rc;
 use cubecl::config::cache::CacheConfig;
 use cubecl::config::{CubeClRuntimeConfig, RuntimeConfig};
 
-use crate::buffer::Meter;
+use crate::buffer::Pool;
 use crate::queue::{self, Queue};
-use crate::{Buffer, GpuError};
+use crate::{Buffer, GpuError, failure};
 
 /// How a GPU is reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,10 +64,11 @@ pub struct Traffic {
 /// have spoilt the whole process's context.
 #[derive(Clone)]
 pub struct Gpu {
+    /// It is dropped before the queue, which then gives all free memory back to the card.
+    pool: Rc<Pool>,
     pub(crate) queue: Rc<dyn Queue>,
     pub(crate) precision: Precision,
     pub(crate) traffic: Rc<Cell<Traffic>>,
-    meter: Rc<Meter>,
 }
 
 /// Keeps CUDA's compiled kernels in a folder. They are filed by name and arguments, not by source,
@@ -82,19 +83,20 @@ impl Gpu {
     /// Checks for all that the device needs, and connects to it.
     pub fn open(api: Api, precision: Precision) -> Result<Self, GpuError> {
         api.cards()?;
+        failure::watch();
         let queue = queue::open(api).ok_or(GpuError::NotBuilt)?;
-        Ok(Self { queue, precision, traffic: Rc::default(), meter: Rc::default() })
+        Ok(Self { queue, precision, traffic: Rc::default(), pool: Rc::default() })
     }
 
     /// Room for `len` values, holding whatever was there before.
     pub fn empty(&self, len: usize) -> Buffer {
         assert!(u32::try_from(len).is_ok(), "{len} values are more than a kernel can index");
-        Buffer::new(self.queue.empty(len * size_of::<f32>()), len, &self.meter)
+        self.pool.empty(len, || self.queue.empty(len * size_of::<f32>()))
     }
 
     /// A copy on the device.
     pub fn upload(&self, values: &[f32]) -> Buffer {
-        Buffer::new(self.queue.upload(bytemuck::cast_slice(values)), values.len(), &self.meter)
+        self.pool.adopt(values.len(), self.queue.upload(bytemuck::cast_slice(values)))
     }
 
     /// A copy on the host, once every earlier launch has ended.
@@ -116,6 +118,6 @@ impl Gpu {
 
     /// The most memory that its buffers have taken at once since this was last called.
     pub fn take_peak_bytes(&self) -> usize {
-        self.meter.take_peak()
+        self.pool.take_peak()
     }
 }

@@ -8,6 +8,7 @@ mod buffer;
 #[cfg(feature = "cuda")]
 mod cuda_source;
 mod device;
+mod failure;
 mod kernels;
 mod launch;
 mod probe;

@@ -46,6 +46,10 @@ pub struct Card {
     pub name: String,
     /// Its memory, if the API tells.
     pub bytes: Option<usize>,
+    /// What compiles its kernels, with any version.
+    pub compiler: String,
+    /// Whether several processes may use it at once.
+    pub is_shared: bool,
 }
 
 impl Api {
@@ -72,16 +76,15 @@ fn vulkan_card() -> Result<Card, GpuError> {
     let options = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
     let adapter =
         cubecl::future::block_on(wgpu::Instance::new(descriptor).request_adapter(&options));
-    Ok(Card { name: adapter.map_err(|_| GpuError::NoAdapter)?.get_info().name, bytes: None })
+    let name = adapter.map_err(|_| GpuError::NoAdapter)?.get_info().name;
+    Ok(Card { name, bytes: None, compiler: "naga".to_owned(), is_shared: true })
 }
 
 #[cfg(feature = "cuda")]
 #[expect(unsafe_code)]
 fn cuda_cards() -> Result<Vec<Card>, GpuError> {
-    use std::path::PathBuf;
-
     use cudarc::driver::result::device;
-    use cudarc::driver::sys::CUresult;
+    use cudarc::driver::sys::{CUdevice_attribute, CUresult};
     use cudarc::driver::{CudaContext, DriverError};
 
     let failure = |DriverError(code)| match code {
@@ -103,18 +106,21 @@ fn cuda_cards() -> Result<Vec<Card>, GpuError> {
     if !has_compiler {
         return Err(GpuError::NoCompiler);
     }
-    // The places where CubeCL looks, in its order.
-    let mut usual = ["/usr/local/cuda", "/opt/cuda", "/usr"].into_iter().map(PathBuf::from);
-    let toolkit = std::env::var_os("CUDA_PATH").map(PathBuf::from);
-    let toolkit = toolkit.or_else(|| usual.find(|path| path.exists()));
+    let toolkit = cubecl::cuda::install::cuda_path();
     if !toolkit.is_some_and(|toolkit| toolkit.join("include/cuda_runtime.h").exists()) {
         return Err(GpuError::NoHeaders);
     }
+    let (mut major, mut minor) = (0, 0);
+    // SAFETY: the library loads, and this writes two integers.
+    unsafe { cudarc::nvrtc::sys::nvrtcVersion(&mut major, &mut minor) };
     let card = |ordinal| {
-        let card = device::get(ordinal)?;
+        let (card, mode) =
+            (device::get(ordinal)?, CUdevice_attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_MODE);
         // SAFETY: the driver has just given this device.
-        let bytes = unsafe { device::total_mem(card) }?;
-        Ok(Card { name: device::get_name(card)?, bytes: Some(bytes) })
+        let (bytes, mode) =
+            unsafe { (device::total_mem(card)?, device::get_attribute(card, mode)?) };
+        let (name, compiler) = (device::get_name(card)?, format!("NVRTC {major}.{minor}"));
+        Ok(Card { name, bytes: Some(bytes), compiler, is_shared: mode == 0 })
     };
     (0..count).map(card).collect::<Result<_, _>>().map_err(failure)
 }

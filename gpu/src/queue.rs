@@ -1,5 +1,6 @@
 //! burn's runtimes behind one trait.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::rc::Rc;
 
 use burn_backend::DType;
@@ -10,7 +11,7 @@ use cubecl::prelude::*;
 use cubecl::server::Handle;
 
 use crate::launch::{Kernel, Launch};
-use crate::{Api, Buffer};
+use crate::{Api, Buffer, failure};
 
 /// A buffer as a matrix.
 #[derive(Clone, Copy)]
@@ -60,6 +61,17 @@ impl<R: CubeRuntime> Burn<R> {
     }
 }
 
+/// CubeCL keeps its pages until it is told, and the card's next training may be another process's.
+impl<R: CubeRuntime> Drop for Burn<R> {
+    fn drop(&mut self) {
+        self.client.memory_cleanup();
+        if !std::thread::panicking() {
+            // No result depends on this, so its failure is not one.
+            catch_unwind(AssertUnwindSafe(|| cubecl::future::block_on(self.client.sync()))).ok();
+        }
+    }
+}
+
 /// Vulkan promises no more along one axis of a launch.
 const MOST_CUBES: usize = 65_535;
 
@@ -73,7 +85,10 @@ impl<R: CubeRuntime> Queue for Burn<R> {
     }
 
     fn download(&self, handle: Handle) -> Vec<f32> {
-        match self.client.read_one(handle) {
+        let read = catch_unwind(AssertUnwindSafe(|| self.client.read_one(handle)));
+        // An earlier failure is the cause of whatever the read did.
+        failure::check();
+        match read.unwrap_or_else(|panic| resume_unwind(panic)) {
             Ok(bytes) => bytemuck::pod_collect_to_vec(&bytes),
             Err(error) => panic!("the GPU failed: {error}"),
         }

@@ -79,4 +79,16 @@ impl Config {
     pub fn slots(&self) -> usize {
         self.devices.iter().map(|device| device.slots.get()).sum()
     }
+
+    /// How many run on one kind of device.
+    pub fn slots_of(&self, kind: v1::Device) -> usize {
+        let devices = self.devices.iter().filter(|device| device.kind == kind);
+        devices.map(|device| device.slots.get()).sum()
+    }
+
+    /// The memory that the slots of one kind share. However many cores are spare, they get a quarter.
+    pub fn memory_mib_for(&self, kind: v1::Device) -> u64 {
+        let spare = if self.slots_of(v1::Device::SpareCpu) > 0 { self.memory_mib / 4 } else { 0 };
+        if kind == v1::Device::SpareCpu { spare } else { self.memory_mib - spare }
+    }
 }

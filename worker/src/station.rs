@@ -30,7 +30,8 @@ impl<'w> Station<'w> {
             hardware: device.hardware.clone(),
             worker: format!("{}/{}{}", host_name(), std::process::id(), gpu.unwrap_or_default()),
             numerics_version: worker.config.numerics_version,
-            memory_mib: worker.config.memory_mib / worker.config.slots() as u64,
+            memory_mib: worker.config.memory_mib_for(device.kind)
+                / worker.config.slots_of(device.kind) as u64,
         };
         Self { worker, device, offer, occupancy: RwLock::default() }
     }

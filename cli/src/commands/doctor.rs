@@ -84,8 +84,9 @@ fn devices(device: &Device) -> String {
     let card = |(card, gpu): (&Card, String)| {
         format!("GPU {gpu} is {} with {} GiB", card.name, card.bytes.unwrap_or(0) >> 30)
     };
+    let compiler = &cards[0].compiler;
     let cards: Vec<_> = cards.iter().zip(gpus(cards.len())).map(card).collect();
-    format!("CUDA's driver, NVRTC and headers are there; {}", cards.join(", "))
+    format!("CUDA's driver, {compiler} and headers are there; {}", cards.join(", "))
 }
 
 /// An error of a GPU is a panic, which has printed its own message.

@@ -1,13 +1,11 @@
 //! `odesweep run`: a coordinator, a worker and a client in one process, talking gRPC on loopback.
 
-use std::num::NonZeroUsize;
 use std::time::Instant;
 
 use anyhow::Context;
 use odesweep_coordinator::{self as coordinator, Backlog, Coordinator};
-use odesweep_proto::v1::{self, Source, SubmitRequest};
+use odesweep_proto::v1::{Source, SubmitRequest};
 use odesweep_proto::{Client, Link};
-use odesweep_sweeps::{DeviceKind, Sweep};
 use odesweep_tasks::Device;
 use odesweep_worker as worker;
 use tokio_util::sync::CancellationToken;
@@ -19,6 +17,7 @@ use crate::machine::{KERNELS, Storage, cache_folder};
 use crate::progress::{self, work_done, work_queued};
 use crate::results::SweepResults;
 use crate::signals::stop_requests;
+use crate::slots::Demand;
 use crate::sweep_file::SweepFile;
 use crate::terminal::note;
 
@@ -41,52 +40,24 @@ impl Run {
         // The user is waiting for this sweep, not for one that was abandoned in the same folder.
         let config = coordinator::Config { backlog: Backlog::Defer, ..self.storage.coordinator() };
         let folder = config.folder.clone();
-        // With the coordinator's blobs as its cache, the worker has no dataset to copy.
-        let kernels = cache_folder().join(KERNELS);
-        let (mut worker, device) =
-            self.hardware.worker(folder.worker_access_file(), folder.path(), &kernels)?;
-        let cores = (self.hardware.threads.is_none() && !device.is_gpu()).then(|| worker.slots());
-        if !device.is_gpu() && (sweep.resources().gpu || needs(&sweep, DeviceKind::Cuda)) {
+        let (demand, mut device) = (Demand::of(&sweep), self.hardware.device()?);
+        if demand.needs_gpu && !device.is_gpu() {
             return Err(bad_input(format!(
                 "the sweep sets `device: cuda`, `precision: tf32` or `gpu: true`, and this run is on {device}"
             )));
         }
-        if let Some(fitting) = worker.memory_mib.checked_div(sweep.resources().memory_mib) {
-            if !needs(&sweep, DeviceKind::Cpu) {
-                worker.devices.retain(|device| device.kind != v1::Device::SpareCpu);
-            }
-            limit_slots(&mut worker, fitting as usize);
-            if worker.slots() as u64 > fitting {
-                return Err(bad_input(
-                    "the sweep's `resources.memory` is more than this machine has",
-                ));
-            }
+        if device.is_gpu() && !demand.can_use_gpu {
+            note("The GPU stays idle: every training has `dtype: float64` or `device: cpu`");
+            device = Device::Cpu(None);
         }
+        // With the coordinator's blobs as its cache, the worker has no dataset to copy.
+        let (access, kernels) = (folder.worker_access_file(), cache_folder().join(KERNELS));
+        let mut worker = self.hardware.worker(&device, access, folder.path(), &kernels)?;
+        let cores = (self.hardware.threads.is_none() && !device.is_gpu()).then(|| worker.slots());
+        demand.fit(&mut worker)?;
+        demand.limit_to(&mut worker, sweep.plan().trainings.max(1) as usize);
         self.fetcher.fetch_for(&sweep, &data)?;
-        let trainings = sweep.plan().trainings;
-        run(source, config, worker, trainings, cores, &device)?.conclude(Some(&folder))
-    }
-}
-
-/// Whether some training can only run on this kind of device.
-fn needs(sweep: &Sweep, kind: DeviceKind) -> bool {
-    let mut cells = sweep.trainings().take(sweep.plan().cells as usize);
-    cells.any(|planned| planned.needs.device == Some(kind))
-}
-
-/// Takes slots from the fullest devices until at most `most` are left, or only one of each kind.
-fn limit_slots(worker: &mut worker::Config, most: usize) {
-    while worker.slots() > most {
-        let devices = &mut worker.devices;
-        let fullest = devices.iter_mut().max_by_key(|device| device.slots);
-        match fullest.and_then(|device| Some((NonZeroUsize::new(device.slots.get() - 1)?, device)))
-        {
-            Some((fewer, device)) => device.slots = fewer,
-            None => match devices.windows(2).rposition(|pair| pair[0].kind == pair[1].kind) {
-                Some(index) => drop(devices.remove(index + 1)),
-                None => return,
-            },
-        }
+        run(source, config, worker, demand, cores, &device)?.conclude(Some(&folder))
     }
 }
 
@@ -95,7 +66,7 @@ async fn run(
     source: Source,
     config: coordinator::Config,
     mut worker: worker::Config,
-    trainings: u64,
+    demand: Demand,
     cores_to_share: Option<usize>,
     device: &Device,
 ) -> anyhow::Result<SweepResults> {
@@ -113,7 +84,7 @@ async fn run(
         .await?;
         let pending = start.evaluations.unwrap_or_default().pending;
         if pending > 0 {
-            limit_slots(&mut worker, pending.min(trainings) as usize);
+            demand.limit_to(&mut worker, pending as usize);
             if let Some(threads) = cores_to_share.map(|cores| cores / worker.slots()) {
                 give_threads(&mut worker, threads);
             }

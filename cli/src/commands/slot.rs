@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use odesweep_proto::private;
 use odesweep_tasks::{NUMERICS_VERSION, Trainer, cache_kernels_in};
 use odesweep_worker::serve_slot;
@@ -41,9 +41,13 @@ impl Slot {
             .use_current_thread()
             .build_global()?;
         if let Some(folder) = self.kernels {
-            private::claim_folder(&folder)?;
+            private::claim_folder(&folder)
+                .with_context(|| format!("cannot make {}", folder.display()))?;
             cache_kernels_in(folder);
         }
-        serve_slot(TaskTrainer(Trainer::new(self.device.select()?)))
+        let device = self.device.select()?;
+        // A card that cannot be used should stop its worker, and not cost trainings their attempts.
+        ensure!(device.launches_a_kernel()?, "a first kernel gave wrong values");
+        serve_slot(TaskTrainer(Trainer::new(device)))
     }
 }

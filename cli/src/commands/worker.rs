@@ -30,8 +30,9 @@ impl Work {
     pub(crate) async fn execute(self) -> anyhow::Result<()> {
         let stop = stop_requests()?;
         let cache = self.cache.path();
-        let (mut config, device) =
-            self.hardware.worker(self.access, &cache, &cache.join(KERNELS))?;
+        let device = self.hardware.device()?;
+        let mut config =
+            self.hardware.worker(&device, self.access, &cache, &cache.join(KERNELS))?;
         config.timing.idle = self.idle;
         tracing::info!("{}", describe(&config, &device));
         Ok(odesweep_worker::run(config, stop).await?)

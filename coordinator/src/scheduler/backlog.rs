@@ -6,10 +6,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use odesweep_sweeps::{DeviceKind, Needs, TrainingId};
+use odesweep_sweeps::{Needs, TrainingId};
 
 use super::queue::Queue;
-use super::{Capacity, History, Job, Lease, SlotKind, SweepKey, Terms};
+use super::{Capacity, History, Job, Lease, Need, SlotKind, SweepKey, Terms};
 
 #[derive(Default)]
 pub(super) struct Backlog {
@@ -71,18 +71,25 @@ impl Backlog {
         }
     }
 
-    /// Leases the job that such a slot should do next, and says whether it must run alone.
+    /// Leases the job that such a slot should do next if it `is_wanted`, and says whether it must run alone.
     ///
     /// The highest priority goes first. On a GPU, work that needs or fills one comes next. Then comes the sweep
     /// that is furthest below its share, then the one that has waited longest.
-    pub(super) fn take(&mut self, capacity: Capacity) -> Option<(Lease, bool)> {
+    pub(super) fn take(
+        &mut self,
+        capacity: Capacity,
+        is_wanted: fn(Need) -> bool,
+    ) -> Option<(Lease, bool)> {
         let heads = self.queues.values().flat_map(|queue| queue.heads().map(move |h| (queue, h)));
         let is_gpu = capacity.kind == SlotKind::Gpu;
         let fitting = heads.filter(|(_, (_, need))| capacity.covers(*need));
         let (_, ((_, training), need)) = fitting.min_by_key(|&(queue, ((rank, _), need))| {
-            let belongs = is_gpu && (need.device == Some(DeviceKind::Cuda) || need.is_large);
+            let belongs = is_gpu && need.belongs_on_a_gpu();
             (Reverse((queue.terms.priority, belongs)), queue.load(), queue.last_turn, rank)
         })?;
+        if !is_wanted(need) {
+            return None;
+        }
         self.turns += 1;
         let entry = self.jobs.get_mut(&training)?;
         entry.is_leased = true;

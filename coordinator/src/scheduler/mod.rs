@@ -179,8 +179,14 @@ impl Scheduler {
     }
 
     fn next_match(&mut self) -> Option<(Ticket, Grant)> {
-        let (ticket, (lease, is_exclusive)) = (self.pool.candidates())
-            .find_map(|(capacity, ticket)| Some((ticket, self.backlog.take(capacity)?)))?;
+        let Self { pool, backlog, .. } = self;
+        let mut gpus = pool.candidates().filter(|(capacity, _)| capacity.kind == SlotKind::Gpu);
+        let mut offer =
+            |(capacity, ticket), is_wanted| Some((ticket, backlog.take(capacity, is_wanted)?));
+        let on_gpu = gpus.find_map(|slot| offer(slot, Need::belongs_on_a_gpu));
+        drop(gpus);
+        let (ticket, (lease, is_exclusive)) =
+            on_gpu.or_else(|| pool.candidates().find_map(|slot| offer(slot, |_| true)))?;
         Some((ticket, Grant { lease, worker: self.pool.remove_slot(ticket)?, is_exclusive }))
     }
 }

@@ -6,13 +6,16 @@ use std::time::{Duration, Instant};
 
 use odesweep_sweeps::TrainingId;
 
-use super::{Capacity, Grant, Ticket, Worker};
+use super::{Capacity, Grant, SlotKind, Ticket, Worker};
 
 /// A worker is set aside once this many different trials have failed on it, with none succeeding.
 pub(super) const SUSPICIOUS_TRIALS: usize = 5;
 
 /// It gets another chance after this long, since the trials may have been to blame after all.
 pub(super) const TIME_ASIDE: Duration = Duration::from_secs(600);
+
+/// Keeps a grant's cost from growing with the cluster.
+const GPU_SLOTS_COMPARED: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Pool {
@@ -64,9 +67,13 @@ impl Pool {
         Some(worker)
     }
 
-    /// The longest-waiting slot of each capacity, the least capable first.
+    /// The longest-waiting slot of each capacity. Of a GPU's, it is one on the least busy card.
     pub(super) fn candidates(&self) -> impl Iterator<Item = (Capacity, Ticket)> {
-        self.available.iter().filter_map(|(&capacity, tickets)| Some((capacity, *tickets.first()?)))
+        self.available.iter().filter_map(|(&capacity, tickets)| {
+            let compared = if capacity.kind == SlotKind::Gpu { GPU_SLOTS_COMPARED } else { 1 };
+            let busy = |ticket: &&Ticket| self.members[&self.owners[*ticket].name].busy;
+            Some((capacity, *tickets.iter().take(compared).min_by_key(busy)?))
+        })
     }
 
     pub(super) fn occupy(&mut self, grant: &Grant) {

@@ -63,7 +63,7 @@ pub(crate) struct Worker {
     pub(crate) capacity: Capacity,
 }
 
-/// What a slot has. The least capable slot that can do a job gets it, in the order of these fields.
+/// What a slot has. Of those that can do a small job, the first in the order of these fields gets it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Capacity {
     pub(crate) kind: SlotKind,
@@ -73,11 +73,11 @@ pub(crate) struct Capacity {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum SlotKind {
-    /// A core beside a GPU.
-    Spare,
     #[default]
     Cpu,
     Gpu,
+    /// A core beside a GPU.
+    Spare,
 }
 
 impl SlotKind {
@@ -113,6 +113,13 @@ pub(crate) struct Need {
     pub(crate) device: Option<DeviceKind>,
     pub(crate) is_large: bool,
     pub(crate) memory_mib: u64,
+}
+
+impl Need {
+    /// Whether it needs a GPU or can fill one.
+    pub(super) fn belongs_on_a_gpu(self) -> bool {
+        self.device.map_or(self.is_large, |device| device == DeviceKind::Cuda)
+    }
 }
 
 impl Capacity {

@@ -56,6 +56,18 @@ fn small_jobs_share_a_gpu_and_a_large_one_has_it_alone_and_no_spare_core() {
 }
 
 #[test]
+fn large_job_goes_to_the_idlest_gpu_and_a_small_one_to_a_gpu_before_a_spare_core() {
+    let mut bench = Bench::with([]);
+    let [_, first, _, other] =
+        [worker("s", SlotKind::Spare), gpu("g"), gpu("g"), gpu("h")].map(|slot| bench.offer(slot));
+    bench.serve(SWEEP, PLAIN, [job(0)]);
+    assert_eq!(bench.actions(), [granted(first, gpu("g"), lease(0, 1))]);
+    bench.offer(cpu("w"));
+    bench.serve(OTHER, PLAIN, [Job { needs: Needs { device: None, is_large: true }, ..job(1) }]);
+    assert!(matches!(bench.actions()[..], [Action::Grant(ticket, _)] if ticket == other));
+}
+
+#[test]
 fn sweep_waits_for_its_resources_and_holds_up_no_other() {
     let mut bench = Bench::with([job(0)]);
     let large = needing(Resources { gpu: true, memory_mib: 2048, exclusive: false });
