@@ -22,10 +22,6 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-/// A small field spends much of its time allocating, and a large one in page faults, which huge pages save.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Sweeps of neural ODE trainings, from a YAML file to a paper's table.
 #[derive(Parser)]
 #[command(name = "odesweep", version, args_override_self = true)]

@@ -17,10 +17,6 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-/// That of `odesweep`.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const WORKLOADS: [&str; 5] = ["pointcloud", "walker", "latent", "odenet", "cifar"];
 const GRADIENTS: [(&str, Option<AdjointNorm>); 3] = [
     ("adjoint", Some(AdjointNorm::Full)),
