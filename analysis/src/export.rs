@@ -1,6 +1,7 @@
 //! One record for each evaluation.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::io::{self, Write};
 
 use indexmap::IndexSet;
@@ -61,25 +62,29 @@ fn frame(results: &Results<'_>, escape: Escape) -> PolarsResult<DataFrame> {
         text_column("status", rows.iter().map(|row| Some(row.status.as_str()))),
         Column::new("attempts".into(), rows.iter().map(|row| row.attempts).collect_vec()),
     ];
-    let labels = results.sweep.label_names();
-    columns.extend(labels.iter().map(|name| label_column(name, &rows, escape)));
+    // `epochs` can be both an axis and a metric, and a program's can have any name.
+    let mut taken: HashSet<_> = columns.iter().map(|column| column.name().to_string()).collect();
+    taken.extend(["hardware", "reason"].map(str::to_owned));
+    let mut unique = |kind: &str, name: &str| {
+        let mut name = escape(name).into_owned();
+        while !taken.insert(name.clone()) {
+            name = format!("{kind}.{name}");
+        }
+        name
+    };
+    for axis in results.sweep.label_names() {
+        columns.push(label_column(&unique("setting", &axis), &axis, &rows, escape));
+    }
 
     let mut metrics: IndexSet<&str> =
         results.sweep.metric_names().map(|name| -> &str { name }).collect();
     metrics.extend(rows.iter().flat_map(|row| row.metrics.keys()).map(String::as_str));
     for metric in metrics {
-        // `epochs` can be both an axis and a metric.
-        let name = if labels.iter().any(|label| label == metric) {
-            format!("metric.{metric}")
-        } else {
-            metric.to_owned()
-        };
-        let column = metric_column(&escape(&name), metric, rows.iter().copied());
-        columns.push(if COUNTS.contains(&metric) {
-            column.cast(&DataType::Int64)?
-        } else {
-            column
-        });
+        let column = metric_column(&unique("metric", metric), metric, rows.iter().copied());
+        let is_whole =
+            || column.f64().is_ok_and(|values| values.iter().flatten().all(|it| it.fract() == 0.0));
+        let is_count = COUNTS.contains(&metric) && is_whole();
+        columns.push(if is_count { column.cast(&DataType::Int64)? } else { column });
     }
     columns
         .push(text_column("hardware", rows.iter().map(|row| row.hardware.as_deref().map(escape))));
@@ -102,9 +107,9 @@ fn text_column(name: &str, texts: impl Iterator<Item = Option<impl AsRef<str>>>)
 }
 
 /// An axis whose every label is a number is a column of numbers.
-fn label_column(name: &str, rows: &[&Row], escape: Escape) -> Column {
+fn label_column(name: &str, axis: &str, rows: &[&Row], escape: Escape) -> Column {
     let texts =
-        text_column(name, rows.iter().map(|row| row.labels.get(name).map(|label| escape(label))));
+        text_column(name, rows.iter().map(|row| row.labels.get(axis).map(|label| escape(label))));
     if texts.null_count() == texts.len() {
         return texts;
     }

@@ -7,7 +7,14 @@ use crate::statistics::{Estimates, Samples};
 use crate::tally::Tally;
 use crate::{AnalysisError, Cell, Measurement, Results, Table, TableRow, cautions, tune};
 
-pub(crate) fn table(results: &Results<'_>, layout: Layout) -> Result<Table, AnalysisError> {
+/// Of a program's, in a table that names no columns.
+const MAX_FOUND_METRICS: usize = 8;
+
+pub(crate) fn table(results: &Results<'_>, mut layout: Layout) -> Result<Table, AnalysisError> {
+    if layout.shows_all_metrics {
+        let found = results.rows.iter().flat_map(|(_, row)| row.metrics.keys()).unique();
+        layout.columns.splice(..0, found.take(MAX_FOUND_METRICS).cloned().map(Column::Metric));
+    }
     let criteria = layout.tuning.as_ref().map_or(&[][..], |tuning| &tuning.by);
     let shown = layout.columns.iter().filter_map(Column::metric);
     let metrics =

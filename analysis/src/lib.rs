@@ -28,4 +28,4 @@ pub use error::AnalysisError;
 pub use export::ExportFormat;
 pub use results::Results;
 pub use table::{Cell, Estimate, Measurement, Table, TableRow};
-pub use text::printable;
+pub use text::{inert, printable};

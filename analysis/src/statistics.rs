@@ -27,6 +27,11 @@ impl Estimates {
     }
 }
 
+/// A column goes by its metric's position: polars would take some names for patterns.
+fn name(kind: &str, metric: usize) -> String {
+    format!("{kind} {metric}")
+}
+
 impl Samples {
     pub(crate) fn new(
         results: &Results<'_>,
@@ -42,11 +47,10 @@ impl Samples {
             ),
             Column::new("seed".into(), rows.iter().map(|(_, row)| row.seed).collect_vec()),
         ];
-        columns.extend(
-            metrics
-                .iter()
-                .map(|metric| metric_column(metric, metric, rows.iter().map(|(_, row)| *row))),
-        );
+        let column = |(metric, index): (&String, usize)| {
+            metric_column(&name("own", index), metric, rows.iter().map(|(_, row)| *row))
+        };
+        columns.extend(metrics.iter().zip(0..).map(column));
         Ok(Self {
             frame: DataFrame::new(rows.len(), columns)?,
             metrics,
@@ -56,14 +60,14 @@ impl Samples {
     }
 
     pub(crate) fn estimates(&self) -> PolarsResult<Estimates> {
-        self.summarise(self.frame.clone().lazy(), |metric| col(metric))
+        self.summarise(self.frame.clone().lazy(), |metric| col(name("own", metric)))
     }
 
     /// Of the difference from `baseline`, over the seeds that both conditions have. Pairing cancels
     /// what a seed does to both, such as a lucky initialisation.
     pub(crate) fn differences(&self, baseline: usize) -> PolarsResult<Estimates> {
-        let of_baseline = |metric: &str| format!("baseline {metric}");
-        let renamed = self.metrics.iter().map(|metric| col(metric).alias(of_baseline(metric)));
+        let renamed = (0..self.metrics.len())
+            .map(|metric| col(name("own", metric)).alias(name("baseline", metric)));
         let samples = self.frame.clone().lazy();
         let baseline = samples.clone().filter(col("condition").eq(lit(baseline as u64)));
         let pairs = samples.inner_join(
@@ -71,16 +75,15 @@ impl Samples {
             "seed",
             "seed",
         );
-        self.summarise(pairs, |metric| col(metric) - col(of_baseline(metric)))
+        self.summarise(pairs, |metric| col(name("own", metric)) - col(name("baseline", metric)))
     }
 
     fn summarise(
         &self,
         samples: LazyFrame,
-        value: impl Fn(&str) -> Expr,
+        value: impl Fn(usize) -> Expr,
     ) -> PolarsResult<Estimates> {
-        let name = |statistic: &str, metric: &str| format!("{statistic} {metric}");
-        let statistics = self.metrics.iter().flat_map(|metric| {
+        let statistics = (0..self.metrics.len()).flat_map(|metric| {
             let (value, n) = (value(metric), value(metric).count().cast(DataType::UInt64));
             [("mean", value.clone().mean()), ("sd", value.std(1)), ("n", n)]
                 .map(|(statistic, expression)| expression.alias(name(statistic, metric)))
@@ -88,8 +91,8 @@ impl Samples {
         let summary = samples.group_by(["condition"]).agg(statistics.collect_vec()).collect()?;
 
         let conditions = summary.column("condition")?.u64()?;
-        let estimates = self.metrics.iter().map(|metric| {
-            let column = |statistic| summary.column(&name(statistic, metric));
+        let estimates = self.metrics.iter().enumerate().map(|(index, metric)| {
+            let column = |statistic| summary.column(&name(statistic, index));
             let (means, sds, counts) =
                 (column("mean")?.f64()?, column("sd")?.f64()?, column("n")?.u64()?);
             let mut estimates = vec![None; self.conditions];

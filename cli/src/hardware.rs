@@ -72,6 +72,7 @@ impl Hardware {
             slot_program: own_program()?,
             slot_arguments: ["slot", "--numerics", &numerics].map(Into::into).into(),
             numerics_version: NUMERICS_VERSION,
+            allows_commands: false,
             timing: Timing {
                 checkpoint: self.checkpoint_every.unwrap_or(usual.checkpoint),
                 stall: self.stall.unwrap_or(usual.stall),

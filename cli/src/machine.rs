@@ -6,6 +6,8 @@ use std::sync::Arc;
 use odesweep_coordinator::{self as coordinator, DataError, Datasets, Folder};
 use odesweep_tasks::{NUMERICS_VERSION, prepare_data};
 
+use crate::toolkit;
+
 pub(crate) const DEFAULT_DIR: &str = ".odesweep";
 
 /// The user's own cache folder, or a local one for a container's user who has no home.
@@ -28,7 +30,7 @@ pub(crate) struct Storage {
 
 impl Storage {
     pub(crate) fn coordinator(self) -> coordinator::Config {
-        coordinator::Config::new(Folder::new(self.dir), NUMERICS_VERSION, Arc::new(self.data))
+        self.data.coordinator(Folder::new(self.dir))
     }
 }
 
@@ -40,6 +42,11 @@ pub(crate) struct DataFolder {
 }
 
 impl DataFolder {
+    pub(crate) fn coordinator(self, folder: Folder) -> coordinator::Config {
+        let config = coordinator::Config::new(folder, NUMERICS_VERSION, Arc::new(self));
+        coordinator::Config { registry: toolkit().registry(), ..config }
+    }
+
     pub(crate) fn path(&self) -> PathBuf {
         self.data.clone().unwrap_or_else(|| cache_folder().join("data"))
     }

@@ -50,19 +50,24 @@ impl From<RevisionName> for Revision {
 }
 
 impl Origin {
+    /// The one that was named, if any was.
+    pub(crate) fn named(dir: Option<PathBuf>, access: Option<PathBuf>) -> Option<Self> {
+        (dir.is_some() || access.is_some()).then(|| Self { dir: dir.unwrap_or_default(), access })
+    }
+
     /// The folder, unless a coordinator elsewhere was named.
     pub(crate) fn folder(&self) -> Option<Folder> {
         self.access.is_none().then(|| Folder::new(&self.dir))
     }
 
     /// Asks one question, in whichever of its two forms can be answered now.
-    pub(crate) fn ask<T>(
+    pub(crate) fn ask<T, E: Into<anyhow::Error>>(
         &self,
-        directly: impl Fn(Archive) -> Result<T, StoreError>,
+        directly: impl Fn(Archive) -> Result<T, E>,
         by_call: impl AsyncFn(Client) -> Result<T, Status>,
     ) -> anyhow::Result<T> {
         self.read(|reader| match reader {
-            Reader::Direct(archive) => Ok(directly(archive)?),
+            Reader::Direct(archive) => directly(archive).map_err(Into::into),
             Reader::Remote(client, runtime) => runtime.block_on(by_call(client)).map_err(refusal),
         })
     }
@@ -70,7 +75,9 @@ impl Origin {
     /// The newest revision of every sweep, and the workers.
     pub(crate) fn overview(&self) -> anyhow::Result<ListSweepsResponse> {
         self.ask(
-            |archive| Ok(ListSweepsResponse { sweeps: archive.sweeps()?, workers: Vec::new() }),
+            |archive| {
+                archive.sweeps().map(|sweeps| ListSweepsResponse { sweeps, workers: Vec::new() })
+            },
             async |client| {
                 Ok(client.sweeps().list_sweeps(ListSweepsRequest {}).await?.into_inner())
             },

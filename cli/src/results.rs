@@ -9,20 +9,21 @@ use odesweep_analysis::{Results, Table, printable};
 use odesweep_coordinator::Folder;
 use odesweep_proto::Client;
 use odesweep_proto::v1::{ReadRowsRequest, Revision, Source};
-use odesweep_sweeps::{Registry, Row, Status, Sweep};
+use odesweep_sweeps::{Row, Status, Sweep};
 
 use crate::exit::refusal;
 use crate::terminal::{self, counted};
+use crate::toolkit;
 
 /// A sweep, and a row for each of its evaluations.
 pub(crate) struct SweepResults {
-    sweep: Sweep,
-    rows: Vec<Row>,
+    pub(crate) sweep: Sweep,
+    pub(crate) rows: Vec<Row>,
 }
 
 impl SweepResults {
     pub(crate) fn new(source: &Source, rows: Vec<Row>) -> anyhow::Result<Self> {
-        let sweep = Sweep::parse(&source.yaml, &source.overrides, &Registry::builtin())
+        let sweep = Sweep::parse(&source.yaml, &source.overrides, &toolkit().registry())
             .context("this odesweep cannot read the sweep as it was submitted")?;
         Ok(Self { sweep, rows })
     }

@@ -103,6 +103,7 @@ mod tests {
             slot_program,
             slot_arguments,
             numerics_version: 0,
+            allows_commands: false,
             timing,
         };
         let sweep =

@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use odesweep_analysis::printable;
 use odesweep_proto::v1::Source;
-use odesweep_sweeps::{Location, MAX_FILE_BYTES, Registry, Sweep};
+use odesweep_sweeps::{Location, MAX_FILE_BYTES, Sweep};
 
 use crate::exit::{Exit, bad_input};
+use crate::toolkit;
 
 #[derive(clap::Args)]
 pub(crate) struct SweepFile {
@@ -18,23 +19,33 @@ pub(crate) struct SweepFile {
     /// Change the sweep without editing its file, as in `--set train.epochs=5` (repeatable)
     #[arg(long = "set", value_name = "KEY=VALUE")]
     overrides: Vec<String>,
+
+    /// Take each distinct path through the code for a few steps, as the sweep NAME.smoke
+    #[arg(long)]
+    smoke: bool,
 }
 
 impl SweepFile {
     /// The file as it is sent to a coordinator, and what it means.
-    pub(crate) fn load(self) -> anyhow::Result<(Source, Sweep)> {
+    pub(crate) fn load(&self) -> anyhow::Result<(Source, Sweep)> {
+        let mut overrides = self.overrides.clone();
+        overrides.extend(self.smoke.then(|| "smoke=true".to_owned()));
         let path = self.file.display();
         let yaml =
             self.read().map_err(|error| bad_input(format!("cannot read {path}: {error}")))?;
-        let sweep =
-            Sweep::parse(&yaml, &self.overrides, &Registry::builtin()).map_err(|error| {
-                let place = match &error.location {
-                    Location::File { line, column } => format!("{path}:{line}:{column}"),
-                    Location::Override(text) => format!("--set {text}"),
-                };
-                Exit::BadSweep { place, message: printable(&error.to_string()).into_owned() }
-            })?;
-        Ok((Source { yaml, overrides: self.overrides }, sweep))
+        let sweep = Sweep::parse(&yaml, &overrides, &toolkit().registry()).map_err(|error| {
+            let place = match &error.location {
+                Location::File { line, column } => format!("{path}:{line}:{column}"),
+                Location::Override(text) => format!("--set {text}"),
+            };
+            Exit::BadSweep { place, message: printable(&error.to_string()).into_owned() }
+        })?;
+        Ok((Source { yaml, overrides }, sweep))
+    }
+
+    /// What the sweep's own paths are relative to.
+    pub(crate) fn folder(&self) -> &Path {
+        self.file.parent().unwrap_or(Path::new(""))
     }
 
     /// Stops at the limit, in case the path names a dataset or a device.

@@ -1,9 +1,12 @@
 //! Standard output carries results. Standard error carries everything else.
 
 use std::fmt::Display;
+use std::fs::File;
 use std::io::{self, BufWriter, IsTerminal, Stdout, Write};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use anyhow::Context;
 use indicatif::MultiProgress;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::EnvFilter;
@@ -50,6 +53,20 @@ pub(crate) fn output(write: impl FnOnce(&mut Output) -> anyhow::Result<()>) -> a
     let mut output = Output { stdout: BufWriter::new(io::stdout()), is_closed: false };
     let written = write(&mut output).and_then(|()| Ok(output.flush()?));
     if output.is_closed { Err(Exit::ClosedPipe.into()) } else { written }
+}
+
+/// Writes a result to a file, or else as [`output`] does.
+pub(crate) fn output_to(
+    path: Option<PathBuf>,
+    write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let Some(path) = path else { return output(|output| write(output)) };
+    let file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
+    let mut file = BufWriter::new(file);
+    write(&mut file)?;
+    file.flush()?;
+    note(format_args!("Wrote {}", path.display()));
+    Ok(())
 }
 
 /// Standard output. It remembers a closed pipe, whose error each file format wraps in its own way.

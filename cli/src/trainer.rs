@@ -28,9 +28,11 @@ impl Trainer for TaskTrainer {
             }
             if reporter.wants_checkpoint() { Next::Save } else { Next::Continue }
         };
-        let trained = self.0.train(&training, data, resume, &mut report)?;
+        let pause = trial.pause.as_ref().map(|pause| pause.epoch);
+        let trained = self.0.train(&training, data, resume, pause, &mut report)?;
         Ok(Trained {
-            outcome: Some(encode_outcome(trained.outcome)),
+            outcome: (trained.outcome.status != Status::Pending)
+                .then(|| encode_outcome(trained.outcome)),
             checkpoint: trained.checkpoint.map(Into::into),
         })
     }
@@ -55,7 +57,7 @@ fn encode_outcome(outcome: tasks::Outcome) -> Outcome {
         Status::Diverged => Verdict::Diverged,
         Status::OverBudget => Verdict::OverBudget,
         // Only a coordinator gives these. It refuses an outcome without a verdict, as a fault.
-        Status::Pending | Status::Running | Status::Failed | Status::Cancelled => {
+        Status::Pending | Status::Running | Status::Failed | Status::Pruned | Status::Cancelled => {
             Verdict::Unspecified
         }
     };

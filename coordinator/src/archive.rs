@@ -1,12 +1,18 @@
 //! Using a folder that no coordinator is serving.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use odesweep_proto::v1::{Attempt, CollectGarbageResponse, Curve, Progress, Revision, Source};
-use odesweep_sweeps::Row;
+use itertools::Itertools;
+use odesweep_proto::v1::{
+    Attempt, CollectGarbageResponse, Curve, PreviewRequest, PreviewResponse, Progress,
+    ReadWeightsResponse, Revision, Source,
+};
+use odesweep_sweeps::{Row, TrainingId};
+use tonic::Status;
 
-use crate::store::{Cursor, Store};
-use crate::{Folder, StoreError};
+use crate::store::{Cursor, Store, Submission};
+use crate::{Config, Folder, StoreError};
 
 /// A folder's store, opened directly. A coordinator cannot start there until this is dropped.
 /// Each method does what the call of its name does in `SweepService`.
@@ -61,6 +67,27 @@ impl Archive {
         training: Option<&str>,
     ) -> Result<Vec<Attempt>, StoreError> {
         self.0.attempts(self.0.find(revision)?, training)
+    }
+
+    /// Counts the work of a sweep that has a result already.
+    pub fn preview(
+        &self,
+        request: PreviewRequest,
+        config: &Config,
+    ) -> Result<PreviewResponse, Status> {
+        let (submission, mut known) =
+            (Submission::previewed(request, config)?, PreviewResponse::default());
+        for batch in &submission.placements().chunks(submission.batch_size()) {
+            self.0.count_known(&batch.collect_vec(), &mut known)?;
+        }
+        Ok(known)
+    }
+
+    /// A training, and the path of its last checkpoint if that is kept.
+    pub fn weights(&self, training: TrainingId) -> Result<(String, Option<PathBuf>), StoreError> {
+        let ReadWeightsResponse { training_json, digest } = self.0.weights(training)?;
+        let digest = digest.and_then(|digest| digest.parse().ok());
+        Ok((training_json, digest.map(|digest| self.0.blobs().path(digest))))
     }
 
     /// Keeps the next coordinator from serving a sweep.

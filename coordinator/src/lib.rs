@@ -14,6 +14,7 @@ mod metrics;
 mod scheduler;
 mod service;
 mod store;
+mod submission;
 
 pub use archive::Archive;
 pub use config::{Backlog, Config, DataError, Datasets, OwnCertificate};

@@ -19,6 +19,14 @@
 //! assert!((solution.states[1][0] - (-1.0_f64).exp()).abs() < 1e-8);
 //! # Ok::<(), odesweep_ode::SolveError>(())
 //! ```
+//!
+//! # Gradients
+//!
+//! A field with parameters implements [`Differentiable`]. This is `examples/fit.rs`:
+//!
+//! ```
+#![doc = include_str!("../examples/fit.rs")]
+//! ```
 
 mod adaptive;
 mod adjoint;

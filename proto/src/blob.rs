@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 
+use futures::stream::BoxStream;
 use futures::{Stream, TryStreamExt};
 use prost::bytes::Bytes;
 use tempfile::NamedTempFile;
@@ -19,6 +20,9 @@ use crate::private;
 pub use blake3::Hash as Digest;
 /// The digest of some bytes.
 pub use blake3::hash as digest;
+
+/// A blob as it arrives.
+pub type Chunks = BoxStream<'static, Result<Bytes, Status>>;
 
 /// The size of the pieces in which a blob travels.
 pub const CHUNK_BYTES: usize = 1 << 20;
@@ -84,6 +88,13 @@ pub async fn receive(
     }
     sink.flush().await?;
     if hasher.finalize() == digest { Ok(()) } else { Err(BlobError::Corrupt) }
+}
+
+/// Gathers and checks a blob in memory.
+pub async fn collect(digest: Digest, chunks: Chunks) -> Result<Vec<u8>, BlobError> {
+    let mut bytes = Vec::new();
+    receive(digest, chunks, &mut bytes).await?;
+    Ok(bytes)
 }
 
 /// A private folder of blobs, which any number of processes may share.

@@ -5,15 +5,19 @@ use std::iter;
 use std::path::Path;
 use std::time::Duration;
 
+use futures::{StreamExt, TryStreamExt, stream};
+use prost::bytes::Bytes;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::service::Interceptor;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint};
 use tonic::{Code, Request, Status};
 
+use crate::blob::{self, CHUNK_BYTES, Chunks, Digest};
 use crate::v1::blob_service_client::BlobServiceClient;
 use crate::v1::sweep_service_client::SweepServiceClient;
 use crate::v1::worker_service_client::WorkerServiceClient;
+use crate::v1::{DownloadRequest, UploadRequest};
 use crate::{Access, AccessError, CERTIFICATE_NAME, MAX_MESSAGE_BYTES};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -57,6 +61,23 @@ impl Client {
     /// Moving datasets and checkpoints.
     pub fn blobs(&self) -> BlobServiceClient<Transport> {
         BlobServiceClient::new(self.0.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+    }
+
+    /// Returns once the coordinator has the blob on its disk.
+    pub async fn upload(&self, bytes: &Bytes) -> Result<(), Status> {
+        let header = UploadRequest { digest: blob::digest(bytes).to_string(), chunk: Bytes::new() };
+        let chunks = bytes
+            .chunks(CHUNK_BYTES)
+            .map(|chunk| UploadRequest { digest: String::new(), chunk: bytes.slice_ref(chunk) });
+        let messages: Vec<_> = iter::once(header).chain(chunks).collect();
+        self.blobs().upload(stream::iter(messages)).await.map(drop)
+    }
+
+    /// A blob's pieces, for [`blob::receive`] to check.
+    pub async fn download(&self, digest: Digest) -> Result<Chunks, Status> {
+        let messages =
+            self.blobs().download(DownloadRequest { digest: digest.to_string() }).await?;
+        Ok(messages.into_inner().map_ok(|message| message.chunk).boxed())
     }
 }
 

@@ -14,13 +14,14 @@ impl From<(String, f64)> for Metric {
 
 impl Tally {
     /// Each count under the name of its status.
-    pub fn counts(&self) -> [(&'static str, u64); 6] {
+    pub fn counts(&self) -> [(&'static str, u64); 7] {
         [
             ("pending", self.pending),
             ("succeeded", self.succeeded),
             ("diverged", self.diverged),
             ("over_budget", self.over_budget),
             ("failed", self.failed),
+            ("pruned", self.pruned),
             ("cancelled", self.cancelled),
         ]
     }
@@ -32,12 +33,12 @@ impl Tally {
 
     /// How many there are.
     pub fn total(&self) -> u64 {
-        self.pending + self.cancelled + self.finished()
+        self.pending + self.cancelled + self.pruned + self.finished()
     }
 }
 
 impl Progress {
-    /// Whether every evaluation, and so every training, has ended or is cancelled.
+    /// Whether every evaluation, and so every training, has ended, or is pruned or cancelled.
     pub fn is_finished(&self) -> bool {
         self.evaluations.unwrap_or_default().pending == 0
     }

@@ -1,5 +1,7 @@
 //! Checks what is written under a key against its description, giving the values that it stands for.
 
+use itertools::Itertools;
+
 use crate::error::{Checked, Origin, Problem};
 use crate::registry::{Fallback, Family, Kind, Range, Registry, Setting};
 use crate::space::Space;
@@ -18,25 +20,25 @@ pub(crate) fn is_axis(node: &Node, kind: Kind) -> bool {
 impl Registry {
     /// The values that `node` gives to a setting.
     pub(crate) fn check(&self, node: &Node, setting: Setting) -> Checked<Space> {
-        let alternative = |node: &Node| {
-            let is_none = match &node.content {
-                Content::Null => true,
-                Content::Text(text) => text.eq_ignore_ascii_case("none"),
-                _ => false,
-            };
-            match setting.fallback {
-                Fallback::Unset if is_none => Ok(Space::single(node.origin, Data::Unset)),
-                _ => self.check_one(node, setting.name, setting.kind),
-            }
-        };
         if !is_axis(node, setting.kind) {
-            return alternative(node);
+            return self.check_alternative(node, setting);
         }
-        node.some_items(setting.name)?
-            .iter()
-            .map(alternative)
-            .collect::<Checked<_>>()
-            .map(Space::union)
+        let items = node.some_items(setting.name)?.iter();
+        items.map(|item| self.check_alternative(item, setting)).try_collect().map(Space::union)
+    }
+
+    /// The values of one item of an axis.
+    pub(crate) fn check_alternative(&self, node: &Node, setting: Setting) -> Checked<Space> {
+        let is_none = match &node.content {
+            _ if matches!(setting.kind, Kind::Any) => false,
+            Content::Null => true,
+            Content::Text(text) => text.eq_ignore_ascii_case("none"),
+            _ => false,
+        };
+        match setting.fallback {
+            Fallback::Unset if is_none => Ok(Space::single(node.origin, Data::Unset)),
+            _ => self.check_one(node, setting.name, setting.kind),
+        }
     }
 
     /// The point at which nothing is written.
@@ -46,7 +48,7 @@ impl Registry {
         Space::value(Origin::Default, Data::Group, options).get(0)
     }
 
-    fn check_one(&self, node: &Node, key: &str, kind: Kind) -> Checked<Space> {
+    pub(crate) fn check_one(&self, node: &Node, key: &str, kind: Kind) -> Checked<Space> {
         let single = |data| Space::single(node.origin, data);
         match kind {
             Kind::Number(range) => Ok(single(Data::Number(range.check(node, key)?))),
@@ -54,6 +56,9 @@ impl Registry {
                 let words: Vec<_> = words.iter().map(|word| (*word, *word)).collect();
                 Ok(single(Data::Name(node.one_of(key, &words)?)))
             }
+            Kind::Text => Ok(single(Data::Json(node.text(key)?.into()))),
+            Kind::Verbatim => Ok(single(Data::Json(node.verbatim(key)?.into()))),
+            Kind::Any => Ok(single(Data::Json(node.json(key)?))),
             Kind::List(item) => {
                 let items =
                     node.some_items(key)?.iter().map(|node| self.check_one(node, key, *item));
@@ -84,16 +89,20 @@ impl Registry {
     fn check_choice(&self, node: &Node, key: &str, family: Family) -> Checked<Space> {
         let (name, entries) = match &node.content {
             Content::Map(entries) => {
-                let name = node
-                    .get("name")
-                    .ok_or_else(|| node.missing(&format!("a mapping under `{key}`"), "name"))?;
-                (name, entries.iter().filter(|entry| entry.key != "name").collect())
+                (node.get("name"), entries.iter().filter(|entry| entry.key != "name").collect())
             }
-            _ => (node, Vec::new()),
+            _ => (Some(node), Vec::new()),
         };
         let members: Vec<_> =
             self.members(family).into_iter().map(|member| (member.name, member)).collect();
-        let member = name.one_of(key, &members)?;
+        let member = match (name, family) {
+            (Some(name), Family::Nets(_)) if name.as_number().is_some() => {
+                return Err(name.expected(key, "the name of one of `nets`, or a mapping"));
+            }
+            (Some(name), _) => name.one_of(key, &members)?,
+            (None, Family::Nets(own)) => *own,
+            (None, _) => return Err(node.missing(&format!("a mapping under `{key}`"), "name")),
+        };
         Ok(Space::value(
             node.origin,
             Data::Name(member.name),

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::Resources;
 use crate::error::{Checked, Origin, Problem};
-use crate::expand::{Axis, Design, Grid, MAX_TRAININGS, Section};
+use crate::expand::{Axis, Design, Grid, MAX_TRAININGS, Sample, Section, Zip};
 use crate::path::Path;
 use crate::registry::{Range, Registry};
 use crate::selector::Selector;
@@ -12,17 +12,22 @@ use crate::value::number_text;
 use crate::yaml::{Content, Node};
 
 /// The keys of a sweep file.
-pub(crate) const SECTIONS: [&str; 10] = [
+pub(crate) const SECTIONS: [&str; 15] = [
     "name",
     "task",
     "seeds",
+    "nets",
     "train",
     "grid",
+    "zip",
+    "sample",
     "include",
     "exclude",
     "evaluate",
+    "stop_early",
     "report",
     "resources",
+    "smoke",
 ];
 
 const MAX_NAME_BYTES: usize = 100;
@@ -35,21 +40,26 @@ pub(crate) struct SweepFile<'a> {
     pub(crate) resources: Resources,
     /// The tables, unchecked: which metrics exist depends on the tasks that the expansion keeps.
     pub(crate) report: &'a [Node],
+    /// Unchecked too.
+    pub(crate) stop_early: Option<&'a Node>,
+    pub(crate) is_smoke: bool,
 }
 
 impl<'a> SweepFile<'a> {
     pub(crate) fn parse(root: &'a Node, registry: &Registry) -> Checked<Self> {
         refuse_loose_settings(root, registry)?;
-        let [name, task, seeds, train, grid, include, exclude, evaluate, report, resources] =
-            root.fields("a sweep", SECTIONS)?;
+        root.fields("a sweep", SECTIONS)?;
+        // A section whose lines are all commented out is absent.
+        let given = |key| root.get(key).filter(|node| !matches!(node.content, Content::Null));
+        let [name, task, seeds] = ["name", "task", "seeds"].map(|key| root.get(key));
         let name = parse_name(name.ok_or_else(|| root.missing("a sweep", "name"))?)?;
         let seeds = seeds.map_or(Ok(vec![0]), parse_seeds)?;
 
         let section = |node: Option<&Node>, section| {
             node.map_or(Ok(Grid::default()), |node| Grid::parse(node, section, registry))
         };
-        let items = |node: Option<&'a Node>| node.map_or(&[][..], Node::items);
-        let mut train = section(train, Section::Train)?;
+        let items = |key| root.get(key).map_or(&[][..], Node::items);
+        let mut train = section(given("train"), Section::Train)?;
         if let Some(task) = task {
             let task = Axis::parse("task", task.origin, task, Section::Grid, registry)?;
             if train.has(&task.path) {
@@ -58,20 +68,26 @@ impl<'a> SweepFile<'a> {
             }
             train.axes.insert(0, task);
         }
-        let grids = [grid]
-            .into_iter()
-            .chain(items(include).iter().map(Some))
-            .map(|grid| section(grid, Section::Grid));
-        let grids: Vec<_> = grids.try_collect()?;
+        let first = Grid {
+            zips: items("zip").iter().map(|zip| Zip::parse(zip, registry)).try_collect()?,
+            sample: given("sample").map(|sample| Sample::parse(sample, registry)).transpose()?,
+            ..section(given("grid"), Section::Grid)?
+        };
+        if let Some((path, origin)) = first.keys().duplicates_by(|(path, _)| *path).next() {
+            return Err(Problem::Duplicate { what: "the axis", name: path.to_string() }.at(origin));
+        }
+        let included = items("include").iter().map(|grid| section(Some(grid), Section::Grid));
+        let grids: Vec<_> = [Ok(first)].into_iter().chain(included).try_collect()?;
         refuse_shadowed(&train, &grids)?;
-        let evaluate = section(evaluate, Section::Evaluate)?;
+        let evaluate = section(given("evaluate"), Section::Evaluate)?;
 
         let conditional = train.axes.iter().filter(|axis| axis.values.len() > 1);
-        let axes = conditional.chain(grids.iter().chain([&evaluate]).flat_map(|grid| &grid.axes));
+        let varied = grids.iter().chain([&evaluate]).flat_map(Grid::keys);
+        let axes = conditional.map(|axis| &axis.path).chain(varied.map(|(path, _)| path));
         let design = Design {
-            axes: axes.map(|axis| axis.path.clone()).unique().collect(),
+            axes: axes.unique().cloned().collect(),
             grids: grids.iter().map(|grid| grid.over(&train)).collect(),
-            exclude: items(exclude)
+            exclude: items("exclude")
                 .iter()
                 .map(|node| Selector::parse(node, "exclude", registry))
                 .try_collect()?,
@@ -80,8 +96,15 @@ impl<'a> SweepFile<'a> {
         if !design.grids.iter().all(|grid| grid.has(&Path::of("task"))) {
             return Err(root.missing("a sweep", "task"));
         }
-        let resources = resources.map_or(Ok(Resources::default()), Resources::parse)?;
-        Ok(Self { name, seeds, design, resources, report: items(report) })
+        Ok(Self {
+            name,
+            seeds,
+            design,
+            resources: given("resources").map_or(Ok(Resources::default()), Resources::parse)?,
+            report: items("report"),
+            stop_early: given("stop_early"),
+            is_smoke: given("smoke").map_or(Ok(false), |node| node.flag("smoke"))?,
+        })
     }
 }
 
@@ -105,10 +128,8 @@ fn refuse_shadowed(train: &Grid, grids: &[Grid]) -> Checked<()> {
     let mut in_file = train.axes.iter().filter(|axis| matches!(axis.origin, Origin::File(_)));
     match in_file.find(|axis| grids.iter().all(|grid| grid.has(&axis.path))) {
         Some(axis) => {
-            let message = format!(
-                "`{}` is fixed here but is also an axis of `grid`; keep one of the two",
-                axis.path
-            );
+            let message =
+                format!("`{}` is fixed here but is also an axis; keep one of the two", axis.path);
             Err(Problem::Impossible(message).at(axis.origin))
         }
         None => Ok(()),

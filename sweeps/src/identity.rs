@@ -10,7 +10,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Evaluation, Training};
+use crate::{Columns, Evaluation, Training};
 
 macro_rules! identity {
     ($(#[$doc:meta])* $name:ident) => {
@@ -63,8 +63,18 @@ impl Training {
     /// Its identity on the data with this digest (`None` for a task without a dataset), under this
     /// version of the numerics.
     pub fn id(&self, data_digest: Option<&str>, numerics_version: u32) -> TrainingId {
+        let mut training = json!(self);
+        let settings = &mut training["settings"];
+        if let Some(config) = settings.get_mut("config") {
+            // To a program, null and an empty list are values like any other.
+            config.sort_all_objects();
+            *config = config.to_string().into();
+        }
+        if self.settings.columns().is_some() {
+            Columns::SPELLING.iter().for_each(|key| settings["task"]["options"][key] = Value::Null);
+        }
         TrainingId(hash(
-            json!({"training": self, "data": data_digest, "numerics": numerics_version}),
+            json!({"training": training, "data": data_digest, "numerics": numerics_version}),
         ))
     }
 }

@@ -28,6 +28,7 @@
 //! | `resolved` | [`Training`]s and [`Evaluation`]s, which `identity` hashes |
 //! | [`report`] | Which of them each row of a table shows |
 
+mod bundled;
 mod caveat;
 mod check;
 mod error;
@@ -41,15 +42,19 @@ pub mod report;
 mod resolved;
 mod resources;
 mod row;
+mod schema;
 mod selector;
 mod series;
+mod smoke;
 mod space;
 mod sweep;
 mod value;
 mod yaml;
 
+pub use bundled::{BUNDLED, Bundled};
 pub use caveat::Caveat;
 pub use error::{Location, Problem, SweepError};
+pub use expand::Collapse;
 pub use identity::{EvaluationId, TrainingId};
 pub use needs::Needs;
 pub use registry::Registry;
@@ -59,22 +64,3 @@ pub use row::{Labels, Metrics, Row, Status};
 pub use series::SeriesPoint;
 pub use sweep::{Plan, PlannedEvaluation, PlannedTraining, Sweep};
 pub use yaml::MAX_FILE_BYTES;
-
-/// The sweeps that ship with odesweep: each one's name and text.
-pub const BUNDLED: &[(&str, &str)] = &[
-    ("quickstart", include_str!("../quickstart.yaml")),
-    ("dise-mnist", include_str!("../dise-mnist.yaml")),
-    ("dise-physionet", include_str!("../dise-physionet.yaml")),
-    ("dise-cnf", include_str!("../dise-cnf.yaml")),
-    ("nesterov-silverbox", include_str!("../nesterov-silverbox.yaml")),
-    ("nesterov-point-cloud", include_str!("../nesterov-point-cloud.yaml")),
-    ("nesterov-mnist", include_str!("../nesterov-mnist.yaml")),
-    ("nesterov-cifar10", include_str!("../nesterov-cifar10.yaml")),
-    ("nesterov-walker2d", include_str!("../nesterov-walker2d.yaml")),
-    ("nesterov-human-activity", include_str!("../nesterov-human-activity.yaml")),
-    ("nesterov-ffjord", include_str!("../nesterov-ffjord.yaml")),
-    ("nesterov-stability", include_str!("../nesterov-stability.yaml")),
-    ("nesterov-factor", include_str!("../nesterov-factor.yaml")),
-    ("nesterov-direct", include_str!("../nesterov-direct.yaml")),
-    ("nesterov-seminorm", include_str!("../nesterov-seminorm.yaml")),
-];

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::registry::Registry;
-use crate::{DeviceKind, Dtype, Settings};
+use crate::{DeviceKind, Dtype, Layer, Settings};
 
 /// From this width a dense field's products outweigh a GPU's launches.
 const WIDE_FIELD: usize = 256;
@@ -15,15 +15,20 @@ pub struct Needs {
     pub device: Option<DeviceKind>,
     /// Whether it can keep a whole GPU busy, and would take far longer on a core.
     pub is_large: bool,
+    /// Whether it is a program, which only a worker that allows commands runs.
+    pub is_program: bool,
 }
 
 impl Needs {
     pub(crate) fn of(settings: &Settings, registry: &Registry) -> Self {
         let gpu = needs_gpu(settings).map(|_| DeviceKind::Cuda);
         let reads_images = registry.task(&settings.task.name).task.reads_images;
+        let widths = settings.nets.field.iter().filter_map(Layer::fixed_width);
+        let width = widths.max().unwrap_or(settings.field.width);
         Self {
             device: gpu.or(needs_cpu(settings).map(|_| DeviceKind::Cpu)),
-            is_large: reads_images || settings.field.width >= WIDE_FIELD,
+            is_large: reads_images || width >= WIDE_FIELD,
+            is_program: settings.is_program(),
         }
     }
 }

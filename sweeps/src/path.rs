@@ -9,11 +9,17 @@ use crate::value::{Data, Value};
 /// The keys that lead to a setting or to an option within one. A path passes through a list into
 /// all its items, and leads nowhere in a choice that lacks the option.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) struct Path(Vec<&'static str>);
+pub(crate) struct Path {
+    keys: Vec<&'static str>,
+    is_evaluation: bool,
+}
 
 impl Path {
     pub(crate) fn of(key: &'static str) -> Self {
-        Self(vec![key])
+        Self {
+            keys: vec![key],
+            is_evaluation: settings::EVALUATION.iter().any(|it| it.name == key),
+        }
     }
 
     /// Finds the setting that `text` names, in a training or an evaluation.
@@ -22,44 +28,47 @@ impl Path {
         origin: Origin,
         registry: &Registry,
     ) -> Checked<(Self, Setting)> {
-        let mut path = Self(Vec::new());
-        let mut found: Option<Setting> = None;
+        // A program's setting is one name, whatever dots it has.
+        if let Some(own) = registry.settings().iter().find(|setting| setting.name == text) {
+            return Ok((Self { keys: vec![own.name], is_evaluation: false }, *own));
+        }
+        let mut found: Option<(Self, Setting)> = None;
         for key in text.split('.') {
-            let valid = match found {
-                None => [settings::TRAINING, settings::EVALUATION].concat(),
-                Some(parent) => options_of(parent.kind, registry),
+            let valid = match &found {
+                None => [registry.settings(), settings::EVALUATION].concat(),
+                Some((_, parent)) => options_of(parent.kind, registry),
             };
-            found = valid.iter().find(|setting| setting.name == key).copied();
-            let Some(setting) = found else {
-                let what = if path.0.is_empty() {
-                    "setting".to_owned()
-                } else {
-                    format!("`{path}` option")
-                };
+            let Some(&setting) = valid.iter().find(|setting| setting.name == key) else {
+                let what =
+                    found.map_or("setting".to_owned(), |(path, _)| format!("`{path}` option"));
                 return Err(Problem::unknown(&what, key, valid.iter().map(|setting| setting.name))
                     .at(origin));
             };
-            path.0.push(setting.name);
+            let path = found.map_or(Self::of(setting.name), |(mut path, _)| {
+                path.keys.push(setting.name);
+                path
+            });
+            found = Some((path, setting));
         }
-        Ok((path, found.expect("splitting gives at least one key")))
+        Ok(found.expect("splitting gives at least one key"))
     }
 
     pub(crate) fn depth(&self) -> usize {
-        self.0.len()
+        self.keys.len()
     }
 
     pub(crate) fn is(&self, key: &str) -> bool {
-        self.0 == [key]
+        self.keys == [key]
     }
 
     /// Whether it leads to an option within what `other` leads to.
     pub(crate) fn is_within(&self, other: &Self) -> bool {
-        self.depth() > other.depth() && self.0.starts_with(&other.0)
+        self.depth() > other.depth() && self.keys.starts_with(&other.keys)
     }
 
     /// Whether it leads into an evaluation rather than a training.
     pub(crate) fn is_evaluation(&self) -> bool {
-        settings::EVALUATION.iter().any(|setting| setting.name == self.0[0])
+        self.is_evaluation
     }
 
     /// The first value that it leads to and `wanted` accepts.
@@ -79,7 +88,7 @@ impl Path {
                 ([key, rest @ ..], _) => descend(rest, value.option(key)?, wanted),
             }
         }
-        descend(&self.0, root, wanted)
+        descend(&self.keys, root, wanted)
     }
 
     /// The label of what it leads to, if that is set.
@@ -101,18 +110,18 @@ impl Path {
                 }
             }
         }
-        descend(&self.0, root, new);
+        descend(&self.keys, root, new);
     }
 }
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.join("."))
+        f.write_str(&self.keys.join("."))
     }
 }
 
 fn overlay(old: &mut Value, new: &Value) {
-    if !old.data.is(&new.data) {
+    if new.options.is_empty() || !old.data.is(&new.data) {
         return old.clone_from(new);
     }
     old.origin = new.origin;
@@ -124,9 +133,9 @@ fn overlay(old: &mut Value, new: &Value) {
 }
 
 /// Every option that some value of this kind has.
-fn options_of(kind: Kind, registry: &Registry) -> Vec<Setting> {
+pub(crate) fn options_of(kind: Kind, registry: &Registry) -> Vec<Setting> {
     match kind {
-        Kind::Number(_) | Kind::Word(_) => Vec::new(),
+        Kind::Number(_) | Kind::Word(_) | Kind::Text | Kind::Verbatim | Kind::Any => Vec::new(),
         Kind::Group(options) => options.to_vec(),
         Kind::List(item) => options_of(*item, registry),
         Kind::Choice(family) | Kind::NumberOr(_, family) | Kind::SharesOr(family) => {

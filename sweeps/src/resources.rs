@@ -20,9 +20,7 @@ pub struct Resources {
 impl Resources {
     pub(crate) fn parse(node: &Node) -> Checked<Self> {
         let [gpu, memory, exclusive] = node.fields("resources", ["gpu", "memory", "exclusive"])?;
-        let flag = |node: Option<&Node>, key| {
-            node.map_or(Ok(false), |node| node.one_of(key, &[("true", true), ("false", false)]))
-        };
+        let flag = |node: Option<&Node>, key| node.map_or(Ok(false), |node| node.flag(key));
         let gib = memory.map_or(Ok(0.0), |node| Range::POSITIVE.check(node, "memory"))?;
         Ok(Self {
             gpu: flag(gpu, "gpu")?,

@@ -27,21 +27,24 @@ pub enum Status {
     Diverged,
     /// A solve passed `max_steps` or `max_nfe`. A result: never retried.
     OverBudget,
-    /// The machinery failed on every attempt.
+    /// The machinery failed on every attempt, or a program ended with an error.
     Failed,
+    /// Its sweep stopped it early, because other candidates did better.
+    Pruned,
     /// Its sweep was cancelled before it finished.
     Cancelled,
 }
 
 impl Status {
     /// Every status.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Pending,
         Self::Running,
         Self::Succeeded,
         Self::Diverged,
         Self::OverBudget,
         Self::Failed,
+        Self::Pruned,
         Self::Cancelled,
     ];
 
@@ -54,6 +57,7 @@ impl Status {
             Self::Diverged => "diverged",
             Self::OverBudget => "over_budget",
             Self::Failed => "failed",
+            Self::Pruned => "pruned",
             Self::Cancelled => "cancelled",
         }
     }

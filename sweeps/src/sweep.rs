@@ -1,15 +1,17 @@
 //! A checked sweep and its trainings.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 use serde::Serialize;
 
 use crate::error::Checked;
-use crate::expand::{Cell, Demands, Expansion};
+use crate::expand::{Cell, Collapse, Demands, Expansion};
 use crate::file::SweepFile;
 use crate::registry::{policies, settings};
-use crate::report::{Catalogue, Layout, TableSpec};
+use crate::report::{Catalogue, Layout, StopEarly, StopEarlySpec, TableSpec};
 use crate::yaml::{Node, Source};
-use crate::{Evaluation, Labels, Needs, Registry, Resources, SweepError, Training};
+use crate::{Evaluation, Labels, Needs, Registry, Resources, SweepError, Training, Upload, smoke};
 
 const CHECKED: &str = "every point was checked when the sweep was read";
 
@@ -24,6 +26,8 @@ pub struct Sweep {
     catalogue: Catalogue,
     /// The tables under `report`.
     layouts: Vec<Layout>,
+    stop_early: Option<StopEarly>,
+    is_smoke: bool,
 }
 
 /// How much work a sweep is.
@@ -41,6 +45,8 @@ pub struct Plan {
     pub seeds: u64,
     /// Points of the grids that repeat an earlier one once settings with no effect are dropped.
     pub collapsed: u64,
+    /// Those points, by the axes that had no effect.
+    pub collapses: Vec<Collapse>,
     /// Points of the grid that `exclude` removed.
     pub excluded: u64,
     /// The names of the tasks that it trains on.
@@ -49,7 +55,7 @@ pub struct Plan {
     pub notes: Vec<String>,
 }
 
-/// A training in its place in a sweep. No two of a sweep have the same identity.
+/// A training in its place in a sweep. Two share an identity only if two files hold the same data.
 #[derive(Debug, Clone, PartialEq)]
 pub struct PlannedTraining {
     /// What to train.
@@ -84,27 +90,68 @@ impl Sweep {
     }
 
     fn check(root: &Node, registry: &Registry) -> Checked<Self> {
-        let SweepFile { name, seeds, design, resources, report } =
+        let registry = &registry.clone().with_nets_of(root)?.with_program_of(root)?;
+        let SweepFile { name, seeds, design, resources, report, stop_early, is_smoke } =
             SweepFile::parse(root, registry)?;
         let seed_count = seeds.len() as u64;
         let (expansion, counts) = design.expand(seed_count, registry)?;
-        let catalogue =
-            Catalogue::new(counts.demands.samples.keys().map(|task| &registry.task(task).task));
-        let lay_out =
-            |table| TableSpec::parse(table, &catalogue, registry)?.lay_out(&name, &expansion);
-        let layouts = report.iter().map(lay_out).try_collect()?;
+        let catalogue = Catalogue::new(&counts.demands, registry);
+
+        let parse = |node| StopEarlySpec::parse(node, &catalogue, &counts.demands, registry);
+        let stop_early = stop_early.map(parse).transpose()?;
+        let tables = report.iter().map(|table| TableSpec::parse(table, &catalogue, registry));
+        let mut tables: Vec<_> = tables.try_collect()?;
+        if let Some(stop_early) = &stop_early {
+            stop_early.complete(&mut tables, &expansion, &catalogue)?;
+        }
+        let layouts = tables.into_iter().map(|table| table.lay_out(&name, &expansion, &catalogue));
+        let layouts: Vec<_> = layouts.try_collect()?;
+        let stop_early = stop_early.map(|spec| spec.among(&layouts, &expansion)).transpose()?;
+
         let plan = Plan {
             name,
             trainings: counts.cells * seed_count,
             evaluations: counts.evaluations * seed_count,
             cells: counts.cells,
             seeds: seed_count,
-            collapsed: counts.collapsed,
+            collapsed: counts.collapses.values().map(|collapse| collapse.points).sum(),
+            collapses: counts.collapses.into_values().collect(),
             excluded: counts.excluded,
             tasks: counts.demands.samples.keys().map(|&task| task.to_owned()).collect(),
             notes: counts.demands.notes(),
         };
-        Ok(Self { plan, seeds, resources, expansion, demands: counts.demands, catalogue, layouts })
+        let demands = counts.demands;
+        let sweep = Self {
+            plan,
+            seeds,
+            resources,
+            expansion,
+            demands,
+            catalogue,
+            layouts,
+            stop_early,
+            is_smoke,
+        };
+        Ok(if is_smoke { sweep.cut_down() } else { sweep })
+    }
+
+    /// One seed of one cell for each path through the code, under a name of its own.
+    fn cut_down(mut self) -> Self {
+        let (registry, mut paths) = (self.expansion.registry.clone(), HashSet::new());
+        self.expansion.retain(|point| {
+            paths.insert(smoke::path(settings::resolve(point, &registry).expect(CHECKED)))
+        });
+        self.seeds.truncate(1);
+        let cells = paths.len() as u64;
+        self.plan = Plan {
+            name: format!("{}.smoke", self.plan.name),
+            trainings: cells,
+            evaluations: self.expansion.cells().map(|cell| cell.evaluations.len() as u64).sum(),
+            cells,
+            seeds: 1,
+            ..self.plan
+        };
+        Self { layouts: Vec::new(), stop_early: None, ..self }
     }
 
     /// Its name, which is safe to use as the name of a file.
@@ -127,9 +174,20 @@ impl Sweep {
         *self.demands.samples.get(task)?
     }
 
+    /// What it reads of the user's own files.
+    pub fn uploads(&self) -> impl Iterator<Item = &Upload> {
+        self.demands.uploads.iter()
+    }
+
+    /// How it prunes its weaker candidates, if it does.
+    pub fn stop_early(&self) -> Option<&StopEarly> {
+        self.stop_early.as_ref()
+    }
+
     /// What its settings oblige a table of these metrics to say.
     pub fn cautions(&self, metrics: &[&str]) -> Vec<&'static str> {
-        self.demands.cautions(metrics)
+        let smoke = self.is_smoke.then_some(smoke::CAUTION);
+        smoke.into_iter().chain(self.demands.cautions(metrics)).collect()
     }
 
     /// Its trainings, resolved as they are asked for. The first seed of every cell comes before
@@ -142,6 +200,7 @@ impl Sweep {
 
     fn planned(&self, cell: &Cell<'_>, seed: u64) -> PlannedTraining {
         let settings = settings::resolve(&cell.point, &self.expansion.registry).expect(CHECKED);
+        let settings = if self.is_smoke { smoke::shorten(settings) } else { settings };
         let evaluations = cell.evaluations.iter().map(|evaluation| {
             let integrator =
                 policies::resolve(&evaluation.point["integrator"], Some(&settings.solver))
@@ -191,7 +250,7 @@ impl Sweep {
         let table = TableSpec::following_axes(&self.catalogue);
         vec![
             table
-                .lay_out(self.name(), &self.expansion)
+                .lay_out(self.name(), &self.expansion, &self.catalogue)
                 .expect("a table with no selectors fits any sweep"),
         ]
     }

@@ -5,6 +5,7 @@ use std::ops::Index;
 
 use itertools::Itertools;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
+use serde_json::Value as Json;
 
 use crate::error::Origin;
 
@@ -26,7 +27,9 @@ pub(crate) enum Data {
     Number(f64),
     /// A choice, or a plain word.
     Name(&'static str),
-    /// Options that belong to no choice, like those of `field`.
+    /// Text, or any value for a program.
+    Json(Json),
+    /// Options that belong to no choice, like those of `split`.
     Group,
     List(Vec<Value>),
     /// Probabilities by candidate.
@@ -40,6 +43,7 @@ impl Data {
             (Self::Unset, Self::Unset) | (Self::Group, Self::Group) => true,
             (Self::Number(a), Self::Number(b)) => a == b,
             (Self::Name(a), Self::Name(b)) => a == b,
+            (Self::Json(a), Self::Json(b)) => a == b || (a.is_number() && a.as_f64() == b.as_f64()),
             (Self::Shares(a), Self::Shares(b)) => {
                 a.len() == b.len() && a.iter().all(|share| b.contains(share))
             }
@@ -151,6 +155,11 @@ impl fmt::Display for Value {
                 f.write_str(name)?;
                 options.try_for_each(|option| write!(f, " {option}"))
             }
+            // Text keeps its quotes where it would pass for another value.
+            Data::Json(Json::String(text)) if !text.is_empty() && text.parse::<Json>().is_err() => {
+                f.write_str(text)
+            }
+            Data::Json(json) => write!(f, "{json}"),
             Data::Group => f.write_str(&options.join(" ")),
             Data::List(items) => write!(f, "[{}]", items.iter().map(nested).format(", ")),
             Data::Shares(shares) => {

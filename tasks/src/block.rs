@@ -6,24 +6,27 @@ use odesweep_nets::{
     Activation, Coefficient, Dynamics, Form, Function, Init, Layer, LayerFunction, Layout, Motion,
     Network, Shape, ShapeError, State, Tensor,
 };
-use odesweep_sweeps::{self as sweeps, Model, Sigma};
+use odesweep_sweeps::{self as sweeps, Model, Settings, Sigma};
 
 use crate::parameters::{Layouts, Parameters};
 use crate::pass::Pass;
+use crate::sites::Site;
 
 /// What a model makes of data of some shape.
-pub(crate) struct Block {
-    pub(crate) motion: Motion,
+pub struct Block {
+    /// Its equation.
+    pub motion: Motion,
     /// One sample of the data that enters the block.
-    pub(crate) data: Shape,
+    pub data: Shape,
     /// One sample's position: the data, then any added channels.
-    pub(crate) position: Shape,
-    pub(crate) interval: [f64; 2],
+    pub position: Shape,
+    /// The times at which a solve starts and ends.
+    pub interval: [f64; 2],
 }
 
 impl Block {
     /// Adds whatever the motion learns to `layout`.
-    pub(crate) fn new(model: Model, data: Shape, interval: [f64; 2], layout: &mut Layout) -> Self {
+    pub fn new(model: Model, data: Shape, interval: [f64; 2], layout: &mut Layout) -> Self {
         let mut coefficient = |name: &str, coefficient| match coefficient {
             sweeps::Coefficient::Fixed(value) => Coefficient::Fixed(value),
             sweeps::Coefficient::Learned { start } => {
@@ -57,27 +60,41 @@ impl Block {
     }
 
     /// One sample of what the learned function reads.
-    pub(crate) fn function_input(&self) -> Shape {
+    pub fn function_input(&self) -> Shape {
         let halves = if self.motion == Motion::SecondOrder { 2 } else { 1 };
         self.position.with_channels(halves * self.position.channels)
     }
 
     /// The channels of the state that the data does not fill: added ones, then the momentum.
-    pub(crate) fn spare_channels(&self) -> usize {
+    pub fn spare_channels(&self) -> usize {
         self.position.channels * if self.motion.has_momentum() { 2 } else { 1 } - self.data.channels
     }
 
-    /// The learned function, as a list of layers.
-    pub(crate) fn network(
+    /// The learned function: the sweep's `field`, or else the task's `own` layers.
+    pub fn network(
         &self,
-        layers: &[Layer],
+        settings: &Settings,
+        own: &[Layer],
         layouts: &mut Layouts,
     ) -> Result<Network, ShapeError> {
-        Network::new("field", layers, self.function_input(), &mut layouts.field)
+        let site = Site { name: "field", input: self.function_input(), state: self.position };
+        site.build(&settings.nets.field, own, Some(self.position), &mut layouts.field)
+    }
+
+    /// What reads the final position: the sweep's `head`, or else the task's `own` layers.
+    pub fn head(
+        &self,
+        settings: &Settings,
+        own: &[Layer],
+        outputs: usize,
+        layouts: &mut Layouts,
+    ) -> Result<Network, ShapeError> {
+        let site = Site { name: "head", input: self.position, state: self.position };
+        site.build(&settings.nets.head, own, Some(Shape::rows(1, outputs)), &mut layouts.outer)
     }
 
     /// The state that starts from `data`, with its [`Block::spare_channels`] given or else zero.
-    pub(crate) fn start(&self, data: &Tensor, spare: Option<&Tensor>) -> State {
+    pub fn start(&self, data: &Tensor, spare: Option<&Tensor>) -> State {
         let shape = data.shape().with_channels(self.spare_channels());
         if shape.channels == 0 {
             return State::new(data.clone());
@@ -89,7 +106,7 @@ impl Block {
     }
 
     /// The cotangents of the two arguments of [`Block::start`].
-    pub(crate) fn start_backward(&self, cotangent: &State) -> (Tensor, Option<Tensor>) {
+    pub fn start_backward(&self, cotangent: &State) -> (Tensor, Option<Tensor>) {
         let (joined, channels) = (join(cotangent), self.data.channels);
         (joined.narrow(0..channels), (self.spare_channels() > 0).then(|| joined.split(channels).1))
     }
@@ -102,7 +119,7 @@ impl Block {
     }
 
     /// The field whose function is `network`, for a batch of this size.
-    pub(crate) fn field<'a>(
+    pub fn field<'a>(
         &'a self,
         network: &'a Network,
         layouts: &Layouts,

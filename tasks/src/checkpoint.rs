@@ -9,17 +9,25 @@ use safetensors::SafeTensorError;
 use crate::data::Arrays;
 use crate::optimizer::Moments;
 use crate::parameters::{Groups, Layouts, Parameters, flat};
+use crate::tasks::Task;
 use crate::training::Snapshot;
 
 const LEDGER: &str = "ledger";
+const MOMENTS: [&str; 2] = ["first.", "second."];
 
-pub(crate) fn save(layouts: &Layouts, snapshot: &Snapshot) -> Result<Vec<u8>, SafeTensorError> {
-    let mut arrays = Arrays::default();
+/// Whether an array of a checkpoint is part of the model.
+pub(crate) fn is_parameter(name: &str) -> bool {
+    name != LEDGER && !MOMENTS.iter().any(|prefix| name.starts_with(prefix))
+}
+
+pub(crate) fn save(task: &dyn Task, snapshot: &Snapshot) -> Result<Vec<u8>, SafeTensorError> {
+    let (layouts, mut arrays) = (task.layouts(), Arrays::default());
+    arrays.note = task.note();
     for ((layout, parameters), moments) in
         layouts.both().into_iter().zip(snapshot.parameters.both()).zip(snapshot.moments.both())
     {
         for (prefix, tensor) in
-            [("", parameters), ("first.", &moments.first), ("second.", &moments.second)]
+            [("", parameters), (MOMENTS[0], &moments.first), (MOMENTS[1], &moments.second)]
         {
             write(&mut arrays, prefix, layout, tensor);
         }
@@ -35,13 +43,8 @@ pub(crate) fn load(
     bytes: &[u8],
 ) -> Result<Snapshot, SafeTensorError> {
     let arrays = Arrays::from_bytes(bytes)?;
-    let groups = |prefix| -> Result<Parameters, SafeTensorError> {
-        Ok(Groups {
-            field: read(&arrays, prefix, &layouts.field, engine)?,
-            outer: read(&arrays, prefix, &layouts.outer, engine)?,
-        })
-    };
-    let (first, second) = (groups("first.")?, groups("second.")?);
+    let groups = |prefix| read_groups(&arrays, prefix, layouts, engine);
+    let (first, second) = (groups(MOMENTS[0])?, groups(MOMENTS[1])?);
     let moments = Groups {
         field: Moments { first: first.field, second: second.field },
         outer: Moments { first: first.outer, second: second.outer },
@@ -51,6 +54,18 @@ pub(crate) fn load(
         parameters: groups("")?,
         moments,
         ledger: ledger.map_err(|_| SafeTensorError::TensorInvalidInfo)?,
+    })
+}
+
+pub(crate) fn read_groups(
+    arrays: &Arrays,
+    prefix: &str,
+    layouts: &Layouts,
+    engine: &Engine,
+) -> Result<Parameters, SafeTensorError> {
+    Ok(Groups {
+        field: read(arrays, prefix, &layouts.field, engine)?,
+        outer: read(arrays, prefix, &layouts.outer, engine)?,
     })
 }
 

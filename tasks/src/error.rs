@@ -27,6 +27,12 @@ pub enum TaskError {
     /// The data cannot fill the parts that the settings ask for.
     #[error("there is too little data: {0}")]
     TooLittleData(&'static str),
+    /// The user's own file cannot be used.
+    #[error(transparent)]
+    File(#[from] odesweep_frames::FrameError),
+    /// A model cannot be used as it was asked to be.
+    #[error("{0}")]
+    Model(String),
     /// The prepared data could not be read.
     #[error("the prepared data could not be read: {0}")]
     Io(#[from] std::io::Error),

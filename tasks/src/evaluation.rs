@@ -18,6 +18,9 @@ use crate::scores::{Scores, pool};
 use crate::tasks::Task;
 use crate::{Outcome, TaskError, solvers};
 
+/// The parts that an evaluation measures.
+pub(crate) const REPORTED: [Part; 2] = [Part::Test, Part::Validation];
+
 /// One batch under one solver.
 pub(crate) struct Run {
     pub(crate) scores: Scores,
@@ -68,9 +71,14 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    pub(crate) fn outcome(&mut self, integrator: &Integrator) -> Result<Outcome, TaskError> {
+    pub(crate) fn outcome(
+        &mut self,
+        integrator: &Integrator,
+        parts: &[Part],
+    ) -> Result<Outcome, TaskError> {
         let mut metrics = Metrics::new();
-        for (part, prefix) in [(Part::Test, ""), (Part::Validation, "validation.")] {
+        for &part in parts {
+            let prefix = if part == Part::Validation { "validation." } else { "" };
             match self.measure(integrator, part) {
                 Ok(own) => metrics.extend(
                     own.into_iter().map(|(name, value)| (format!("{prefix}{name}"), value)),

@@ -7,9 +7,6 @@ pub(crate) struct Fit {
     pub(crate) correct: Vec<bool>,
 }
 
-/// The loss of a classifier, given each sample's label.
-pub(crate) type Loss = fn(&[f64], &[u8]) -> Fit;
-
 impl Fit {
     /// From each sample's loss and correctness. `sample` also writes that loss's gradient over the predictions.
     fn mean(

@@ -7,14 +7,17 @@ use crate::random::{Purpose, stream};
 /// Something for each group of parameters. The field's stand apart because the adjoint integrates
 /// their gradient, and should not carry the others'.
 #[derive(Clone, Default)]
-pub(crate) struct Groups<T> {
-    pub(crate) field: T,
+pub struct Groups<T> {
+    /// The learned function's, and the equation's.
+    pub field: T,
     /// Stems, encoders and read-outs.
-    pub(crate) outer: T,
+    pub outer: T,
 }
 
-pub(crate) type Layouts = Groups<Layout>;
-pub(crate) type Parameters = Groups<Tensor>;
+/// Where each parameter lies.
+pub type Layouts = Groups<Layout>;
+/// Their values, or a gradient.
+pub type Parameters = Groups<Tensor>;
 
 impl<T> Groups<T> {
     pub(crate) fn both(&self) -> [&T; 2] {

@@ -6,17 +6,23 @@ use rand::seq::SliceRandom;
 use crate::TaskError;
 use crate::random::{Purpose, Stream, stream};
 
+/// One of a task's three sets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Part {
+pub enum Part {
+    /// What gradients come from.
     Train = 0,
+    /// What settings are chosen on.
     Validation = 1,
+    /// What is reported.
     Test = 2,
 }
 
 /// How a task orders its training samples in an epoch.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Order {
+pub enum Order {
+    /// As they were given.
     Fixed,
+    /// Afresh in each epoch.
     Shuffled,
     /// Shuffled, and without the last batch if it is short and not the only one.
     ShuffledWhole,
@@ -24,12 +30,13 @@ pub(crate) enum Order {
 
 /// Some samples, and the noise that goes with them.
 #[derive(Clone)]
-pub(crate) struct Batch {
-    pub(crate) part: Part,
+pub struct Batch {
+    /// The set that they belong to.
+    pub part: Part,
     /// The task's own numbers for the samples.
-    pub(crate) samples: Vec<usize>,
+    pub samples: Vec<usize>,
     /// Epochs finished before it, for a batch that trains.
-    pub(crate) epoch: u32,
+    pub epoch: u32,
     seed: u64,
     index: u64,
 }
@@ -43,14 +50,14 @@ impl Batch {
 }
 
 /// The samples of each part. They depend on the split's seed alone, so all seeds of a sweep share them.
-pub(crate) struct Parts {
+pub struct Parts {
     samples: [Vec<usize>; 3],
     order: Order,
 }
 
 impl Parts {
     /// Holds the validation set out of `train`, then applies the limits.
-    pub(crate) fn holding_out(
+    pub fn holding_out(
         train: impl IntoIterator<Item = usize>,
         test: impl IntoIterator<Item = usize>,
         order: Order,
@@ -80,7 +87,7 @@ impl Parts {
     }
 
     /// Applies the limits to sets that are already apart. `test_limit` bounds the validation set too.
-    pub(crate) fn new(samples: [Vec<usize>; 3], order: Order, settings: &Settings) -> Self {
+    pub fn new(samples: [Vec<usize>; 3], order: Order, settings: &Settings) -> Self {
         let mut limits =
             (0..).zip([settings.train_limit, settings.test_limit, settings.test_limit]);
         let samples = samples.map(|samples| match limits.next() {
@@ -97,7 +104,19 @@ impl Parts {
         Self { samples, order }
     }
 
-    pub(crate) fn samples(&self, part: Part) -> &[usize] {
+    pub(crate) fn all_for_testing(count: usize) -> Self {
+        Self { samples: [Vec::new(), Vec::new(), (0..count).collect()], order: Order::Fixed }
+    }
+
+    /// Takes these for parts of groups, and gives those of the groups' members, within the limits.
+    pub(crate) fn of_groups(self, groups: &[Vec<usize>], settings: &Settings) -> Self {
+        let members =
+            |part: Vec<usize>| part.into_iter().flat_map(|group| groups[group].clone()).collect();
+        Self::new(self.samples.map(members), self.order, settings)
+    }
+
+    /// The samples of one part.
+    pub fn samples(&self, part: Part) -> &[usize] {
         &self.samples[part as usize]
     }
 

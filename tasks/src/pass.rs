@@ -24,14 +24,15 @@ pub(crate) struct Tally {
     pub(crate) penalty: f64,
 }
 
-pub(crate) struct Pass<'a> {
+/// What a task solves a batch through. It counts the calls and applies the regularisers.
+pub struct Pass<'a> {
     solver: &'a Solver,
     /// `None` when evaluating.
     gradient: Option<Gradient>,
     pub(crate) regularizers: Regularizers,
     regularizer_noise: Stream,
     /// Augmentation, fresh samples and latent noise.
-    pub(crate) noise: Stream,
+    pub noise: Stream,
     pub(crate) tally: Tally,
     /// The largest of any adjoint solve.
     pub(crate) reconstruction_error: Number,
@@ -40,9 +41,9 @@ pub(crate) struct Pass<'a> {
 }
 
 /// A solve that can be differentiated.
-pub(crate) struct Solved<'f> {
+pub struct Solved<'f> {
     /// The model's state at each time.
-    pub(crate) states: Vec<State>,
+    pub states: Vec<State>,
     field: &'f Dynamics<'f>,
     /// Whose maps the states went through.
     motion: &'f Motion,
@@ -85,7 +86,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Ends the forward part. When training, gives a gradient of zeros for the backward part to add to.
-    pub(crate) fn turn(&mut self, parameters: &Parameters) -> Option<Parameters> {
+    pub fn turn(&mut self, parameters: &Parameters) -> Option<Parameters> {
         self.turned = Some(Instant::now());
         self.is_training().then(|| parameters.map(Tensor::zeros_like))
     }
@@ -97,7 +98,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Solves from the model's state at `times[0]`, through the motion's maps to and from its own variables.
-    pub(crate) fn solve<'f>(
+    pub fn solve<'f>(
         &mut self,
         field: &'f Dynamics<'f>,
         initial: State,
@@ -162,7 +163,7 @@ impl<'a> Pass<'a> {
     /// Adds the field's gradient to `gradient`, and gives the initial state's cotangent.
     ///
     /// `cotangents` belong to the last of the solve's times. A part that one lacks is zero.
-    pub(crate) fn backward(
+    pub fn backward(
         &mut self,
         solved: Solved<'_>,
         cotangents: Vec<State>,

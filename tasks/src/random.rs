@@ -6,7 +6,8 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rand_distr::StandardNormal;
 
-pub(crate) type Stream = ChaCha8Rng;
+/// A random generator that the seed and the place in training decide.
+pub type Stream = ChaCha8Rng;
 
 /// The numbers are part of the seeds: changing one changes results.
 #[derive(Clone, Copy)]

@@ -4,19 +4,23 @@ use odesweep_sweeps::Metrics;
 
 /// One batch's measurements.
 #[derive(Default)]
-pub(crate) struct Scores {
+pub struct Scores {
     /// The task's loss, without regularisers.
-    pub(crate) loss: f64,
+    pub loss: f64,
     /// The task's metrics, as means over the batch.
-    pub(crate) means: Vec<(&'static str, f64)>,
+    pub means: Vec<(&'static str, f64)>,
     /// What the batch counts for when means are pooled.
-    pub(crate) weight: f64,
+    pub weight: f64,
     /// Logits with their labels, for a task that reports AUC.
-    pub(crate) ranked: Vec<(f64, bool)>,
+    pub ranked: Vec<(f64, bool)>,
     /// A number for each case, from which the task tells a policy whether its answer is correct.
-    pub(crate) answers: Vec<f64>,
+    pub answers: Vec<f64>,
+    /// Whether each case's class was found, in a classification.
+    pub correct: Vec<bool>,
+    /// What the model predicts, case by case.
+    pub outputs: Vec<f64>,
     /// A row for each case: what DISE's selector sees of it. Empty when training.
-    pub(crate) features: Vec<f64>,
+    pub features: Vec<f64>,
 }
 
 /// How much worse than the reference's a case's error may be, and still be correct.
@@ -24,7 +28,7 @@ const AGREEMENT: f64 = 1.05;
 
 impl Scores {
     /// Of a batch whose answers are its cases' own losses.
-    pub(crate) fn of_losses(losses: Vec<f64>, features: Vec<f64>) -> Self {
+    pub fn of_losses(losses: Vec<f64>, features: Vec<f64>) -> Self {
         let weight = losses.len() as f64;
         Self {
             loss: losses.iter().sum::<f64>() / weight,

@@ -8,13 +8,15 @@ use crate::pass::Pass;
 use crate::regularizers::Regularizers;
 use crate::tasks::Task;
 
-pub(crate) struct Series {
+/// Named values, which `odesweep export --series` writes.
+pub struct Series {
     name: String,
     values: Vec<f64>,
 }
 
 impl Series {
-    pub(crate) fn new(name: impl Into<String>, values: impl IntoIterator<Item = f64>) -> Self {
+    /// The values are numbered from 0.
+    pub fn new(name: impl Into<String>, values: impl IntoIterator<Item = f64>) -> Self {
         Self { name: name.into(), values: values.into_iter().collect() }
     }
 
@@ -28,23 +30,24 @@ impl Series {
 }
 
 /// What a task records its series with. Its passes count towards no metric.
-pub(crate) struct Recorder<'a> {
+pub struct Recorder<'a> {
     pub(crate) training: &'a Training,
     pub(crate) solver: &'a Solver,
 }
 
 impl Recorder<'_> {
     /// The same batches in every epoch.
-    pub(crate) fn batches(&self, task: &dyn Task, part: Part) -> Vec<Batch> {
+    pub fn batches(&self, task: &dyn Task, part: Part) -> Vec<Batch> {
         task.parts().batches(part, 0, self.training.seed, &self.training.settings)
     }
 
-    pub(crate) fn evaluating(&self, batch: &Batch) -> Pass<'_> {
+    /// A pass that only goes forward.
+    pub fn evaluating(&self, batch: &Batch) -> Pass<'_> {
         Pass::evaluating(self.solver, batch, 0)
     }
 
     /// A pass that goes backward, with no regulariser.
-    pub(crate) fn differentiating(&self, batch: &Batch) -> Pass<'_> {
+    pub fn differentiating(&self, batch: &Batch) -> Pass<'_> {
         Pass::training(self.solver, batch, self.training.settings.gradient, Regularizers::default())
     }
 }

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use odesweep_sweeps::{Evaluation, Metrics, Status, Training};
 
 use crate::data::{Arrays, caveat_metrics};
-use crate::evaluation::Evaluator;
-use crate::tasks::{self, Task};
+use crate::evaluation::{Evaluator, REPORTED};
+use crate::tasks::Task;
 use crate::training::Snapshot;
-use crate::{Device, TaskError, checkpoint, training};
+use crate::{Device, TaskError, Toolkit, checkpoint, training};
 
 /// News from a training under way.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,7 +41,7 @@ pub enum Next {
 /// How a training or an evaluation ended.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Outcome {
-    /// Succeeded, diverged or over budget.
+    /// Succeeded, diverged or over budget. A training that paused is pending.
     pub status: Status,
     /// Why it did not succeed.
     pub reason: Option<String>,
@@ -49,12 +49,12 @@ pub struct Outcome {
     pub metrics: Metrics,
 }
 
-/// A finished training.
+/// A training that has ended or paused.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trained {
     /// How it ended.
     pub outcome: Outcome,
-    /// Its last state as safetensors, if it succeeded.
+    /// Its last state as safetensors, if it succeeded or paused.
     pub checkpoint: Option<Vec<u8>>,
 }
 
@@ -63,22 +63,26 @@ pub struct Trained {
 /// `data` is always a file that holds what [`prepare_data`](crate::prepare_data) gave. A path must not be reused for other contents.
 pub struct Trainer {
     device: Device,
+    toolkit: Toolkit,
     data: Option<(PathBuf, Rc<Arrays>)>,
 }
 
 impl Trainer {
     /// A trainer with no data loaded.
-    pub fn new(device: Device) -> Self {
-        Self { device, data: None }
+    pub fn new(device: Device, toolkit: Toolkit) -> Self {
+        Self { device, toolkit, data: None }
     }
 
     /// Trains from the start, or from a checkpoint of this training or of one that differs only by fewer `epochs`.
     /// On one kind of CPU the result has the same bits, however often it was interrupted.
+    ///
+    /// With a `pause` before its last epoch, it stops there and puts the validation metrics on its curve.
     pub fn train(
         &mut self,
         training: &Training,
         data: Option<&Path>,
         resume: Option<&[u8]>,
+        pause: Option<u32>,
         on_progress: &mut dyn FnMut(Progress) -> Next,
     ) -> Result<Trained, TaskError> {
         let (task, engine) = (self.task(training, data)?, self.device.engine(&training.settings)?);
@@ -86,10 +90,11 @@ impl Trainer {
             Some(bytes) => checkpoint::load(task.layouts(), &engine, bytes)?,
             None => Snapshot::start(&*task, &engine, training.seed),
         };
-        let mut outcome = training::train(&*task, training, &mut snapshot, on_progress)?;
+        let mut outcome =
+            training::train(&*task, training, &self.toolkit, &mut snapshot, pause, on_progress)?;
         outcome.metrics.extend(self.data.iter().flat_map(|(_, arrays)| caveat_metrics(arrays)));
-        let checkpoint = (outcome.status == Status::Succeeded)
-            .then(|| checkpoint::save(task.layouts(), &snapshot));
+        let checkpoint = matches!(outcome.status, Status::Succeeded | Status::Pending)
+            .then(|| checkpoint::save(&*task, &snapshot));
         Ok(Trained { outcome, checkpoint: checkpoint.transpose()? })
     }
 
@@ -104,7 +109,10 @@ impl Trainer {
         let (task, engine) = (self.task(training, data)?, self.device.engine(&training.settings)?);
         let parameters = checkpoint::load(task.layouts(), &engine, checkpoint)?.parameters;
         let mut evaluator = Evaluator::new(&*task, training, &parameters);
-        evaluations.iter().map(|evaluation| evaluator.outcome(&evaluation.integrator)).collect()
+        evaluations
+            .iter()
+            .map(|evaluation| evaluator.outcome(&evaluation.integrator, &REPORTED))
+            .collect()
     }
 
     fn task(
@@ -119,6 +127,6 @@ impl Trainer {
                     Some((path.to_owned(), Rc::new(Arrays::from_bytes(&std::fs::read(path)?)?)));
             }
         }
-        tasks::build(&training.settings, self.data.as_ref().map(|(_, arrays)| arrays.clone()))
+        self.toolkit.build(&training.settings, self.data.as_ref().map(|(_, arrays)| arrays.clone()))
     }
 }

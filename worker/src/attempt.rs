@@ -1,6 +1,6 @@
 //! One attempt at a trial, from its lease until the slot is done with it.
 
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::pin::pin;
 use std::time::Duration;
 
@@ -33,6 +33,7 @@ pub(crate) struct Attempt<'w> {
     /// The number of the curve's last epoch.
     epochs: u32,
     is_training: bool,
+    is_program: bool,
     /// The newest state that the slot has given.
     checkpoint: Option<(Checkpoint, Bytes)>,
     /// The serial of the newest that the coordinator has been sent.
@@ -43,7 +44,7 @@ pub(crate) struct Attempt<'w> {
 #[derive(PartialEq, Eq)]
 pub(crate) enum Ended {
     Done,
-    /// The slot may still be at work.
+    /// The slot, or a process that it started, may still be at work.
     Interrupted,
 }
 
@@ -56,6 +57,7 @@ impl<'w> Attempt<'w> {
             results: FinishRequest::default(),
             epochs: work.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.epochs),
             is_training: !work.is_trained,
+            is_program: work.trial.as_ref().is_some_and(|trial| trial.is_program),
             checkpoint: None,
             uploaded: 0,
         }
@@ -82,10 +84,15 @@ impl<'w> Attempt<'w> {
                 prepared = async { (timeout(TIME_TO_FETCH, prepare(worker, work)).await, turn.await) } => prepared,
             };
             slot.log().clear();
-            slot.send(Command::Assignment(assignment.map_err(|_| Fault::Unfetched)??)).await?;
+            let mut assignment = assignment.map_err(|_| Fault::Unfetched)??;
+            if self.is_program {
+                worker.config.allows_commands.then_some(()).ok_or(Fault::NotAllowed)?;
+                assignment.scratch_path = Some(slot.scratch()?.as_os_str().as_bytes().to_vec());
+            }
+            slot.send(Command::Assignment(assignment)).await?;
             tokio::select! {
                 biased;
-                done = self.follow(slot) => return done.map(|()| Ended::Done),
+                ended = self.follow(slot) => return ended,
                 () = called_off => {}
             }
             // A slot that dies now was probably ended along with the whole job, which is no fault.
@@ -96,7 +103,7 @@ impl<'w> Attempt<'w> {
     }
 
     /// Listens to the slot until the trial is done, and has it saved on the way.
-    async fn follow(&mut self, slot: &mut Slot) -> Result<(), Fault> {
+    async fn follow(&mut self, slot: &mut Slot) -> Result<Ended, Fault> {
         let (link, timing) = (&*self.worker.link, self.worker.config.timing);
         let every = |period| {
             let mut ticks = interval_at(Instant::now() + period, period);
@@ -110,7 +117,7 @@ impl<'w> Attempt<'w> {
             tokio::select! {
                 biased;
                 Some((checkpoint, sent)) = upload.next() => self.on_upload(checkpoint, sent),
-                _ = saves.tick(), if self.is_training => slot.send(Command::Save(Save {})).await?,
+                _ = saves.tick(), if self.is_training => slot.send(Command::Save(Save { is_last: false })).await?,
                 _ = heartbeats.tick() => {
                     self.note_log(slot);
                     // A slow upload skips checkpoints, and never holds up the training.
@@ -120,8 +127,8 @@ impl<'w> Attempt<'w> {
                 }
                 event = slot.next_event() => {
                     stall.as_mut().reset(Instant::now() + timing.stall);
-                    if self.on_event(event?)? {
-                        return Ok(());
+                    if let Some(ended) = self.on_event(event?)? {
+                        return Ok(ended);
                     }
                 }
                 () = &mut stall => return Err(Fault::Stalled(timing.stall)),
@@ -131,15 +138,15 @@ impl<'w> Attempt<'w> {
 
     async fn save_and_leave(&mut self, slot: &mut Slot) -> Result<(), Fault> {
         let serial = self.serial();
-        slot.send(Command::Save(Save {})).await?;
-        while self.is_training && self.serial() == serial {
+        slot.send(Command::Save(Save { is_last: true })).await?;
+        while self.is_training && (self.is_program || self.serial() == serial) {
             self.on_event(slot.next_event().await?)?;
         }
         Ok(())
     }
 
-    /// Returns whether the trial is done.
-    fn on_event(&mut self, event: Event) -> Result<bool, Fault> {
+    /// Says how the trial has ended, once it has.
+    fn on_event(&mut self, event: Event) -> Result<Option<Ended>, Fault> {
         match event {
             Event::Ready(_) => {}
             Event::Fraction(fraction) => {
@@ -149,6 +156,7 @@ impl<'w> Attempt<'w> {
                 self.epochs = epoch.number;
                 self.lease.progress(|progress| progress.epochs.push(epoch));
             }
+            Event::Log(log) => self.lease.progress(|progress| progress.log = Some(log)),
             Event::Checkpoint(bytes) => self.on_checkpoint(bytes),
             Event::Trained(trained) => {
                 (self.results.training, self.is_training) = (trained.outcome, false);
@@ -156,11 +164,11 @@ impl<'w> Attempt<'w> {
             }
             Event::Evaluated(evaluated) => {
                 self.results.evaluations = evaluated.outcomes;
-                return Ok(true);
+                return Ok(Some(if evaluated.is_spent { Ended::Interrupted } else { Ended::Done }));
             }
             Event::Fault(reason) => return Err(Fault::Reported(reason)),
         }
-        Ok(false)
+        Ok(None)
     }
 
     fn on_checkpoint(&mut self, bytes: Bytes) {
@@ -187,21 +195,23 @@ impl<'w> Attempt<'w> {
         self.checkpoint.clone().filter(|_| self.serial() > self.uploaded)
     }
 
-    fn note_log(&self, slot: &Slot) {
+    pub(crate) fn note_log(&self, slot: &Slot) {
         if let Some(log) = slot.log().news() {
             self.lease.progress(|progress| progress.log = Some(log));
         }
     }
 
-    /// All that is left to hand in.
-    pub(crate) fn close(mut self, slot: &Slot, fault: Option<v1::Fault>) -> (HeldLease, Parcel) {
-        self.note_log(slot);
+    /// Hands in all that is left.
+    pub(crate) fn close(mut self, fault: Option<v1::Fault>) {
+        if let Some(v1::Fault { reason, .. }) = &fault {
+            tracing::warn!(training = self.lease.training(), reason, "an attempt broke");
+        }
         let unsent = self.unsent().map(|(_, bytes)| bytes);
         let checkpoint = self.checkpoint.take().map(|(checkpoint, _)| checkpoint);
         // The heartbeats must not learn of a checkpoint before it is uploaded.
         let progress = Some(LeaseProgress { checkpoint, ..LeaseProgress::default() });
         let request = Some(FinishRequest { progress, fault, ..self.results });
-        (self.lease, Parcel { request, checkpoint: unsent })
+        self.worker.courier.send(self.lease, Parcel { request, checkpoint: unsent });
     }
 }
 

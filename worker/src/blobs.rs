@@ -4,10 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::path::PathBuf;
 
-use futures::stream::{self, BoxStream};
-use futures::{StreamExt, TryStreamExt};
-use odesweep_proto::blob::{self, BlobError, BlobFolder, CHUNK_BYTES, Digest};
-use odesweep_proto::v1::{DownloadRequest, UploadRequest};
+use odesweep_proto::blob::{self, BlobError, BlobFolder, Chunks, Digest};
 use odesweep_proto::{Client, Link};
 use prost::bytes::Bytes;
 use tokio::sync::Mutex;
@@ -46,28 +43,13 @@ impl DataCache {
 
 /// Downloads a checkpoint into memory. One is seldom needed twice, so it is not cached.
 pub(crate) async fn fetch_checkpoint(link: &Link, digest: Digest) -> Result<Vec<u8>, BlobError> {
-    download(link, digest, |chunks| async move {
-        let mut checkpoint = Vec::new();
-        blob::receive(digest, chunks, &mut checkpoint).await?;
-        Ok(checkpoint)
-    })
-    .await
+    download(link, digest, |chunks| blob::collect(digest, chunks)).await
 }
 
 /// Returns once the coordinator has the checkpoint on its disk.
 pub(crate) async fn send_checkpoint(link: &Link, checkpoint: &Bytes) -> Result<(), Status> {
-    let digest = blob::digest(checkpoint);
-    let header = UploadRequest { digest: digest.to_string(), chunk: Bytes::new() };
-    let chunks = checkpoint
-        .chunks(CHUNK_BYTES)
-        .map(|chunk| UploadRequest { digest: String::new(), chunk: checkpoint.slice_ref(chunk) });
-    let messages: &Vec<_> = &std::iter::once(header).chain(chunks).collect();
-    link.call(|client| async move { client.blobs().upload(stream::iter(messages.clone())).await })
-        .await
-        .map(drop)
+    link.call(|client| async move { client.upload(checkpoint).await }).await
 }
-
-type Chunks = BoxStream<'static, Result<Bytes, Status>>;
 
 /// Hands a blob's chunks to `receive`, from the start again whenever the connection breaks.
 async fn download<T, F>(
@@ -80,9 +62,7 @@ where
 {
     let receive = &receive;
     let transfer = |client: Client| async move {
-        let request = DownloadRequest { digest: digest.to_string() };
-        let messages = client.blobs().download(request).await?.into_inner();
-        match receive(messages.map_ok(|message| message.chunk).boxed()).await {
+        match receive(client.download(digest).await?).await {
             Err(BlobError::Transfer(status)) => Err(status),
             received => Ok(received),
         }

@@ -26,6 +26,8 @@ pub struct Config {
     pub slot_arguments: Vec<OsString>,
     /// The version of the slots' arithmetic.
     pub numerics_version: u32,
+    /// Whether it runs users' programs, which can do whatever its own user can.
+    pub allows_commands: bool,
     /// When it does what.
     pub timing: Timing,
 }

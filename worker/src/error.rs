@@ -39,6 +39,8 @@ pub(crate) enum Fault {
     KilledForMemory,
     #[error("the slot reported nothing for {} s (see `--stall`)", .0.as_secs())]
     Stalled(Duration),
+    #[error("this worker was started without `--allow-commands`")]
+    NotAllowed,
     #[error("its dataset or its checkpoint did not arrive in time")]
     Unfetched,
     #[error("cannot talk to the slot's process: {0}")]

@@ -1,10 +1,16 @@
 //! One device, and the loops that keep its slots busy.
 
+use std::collections::VecDeque;
+use std::mem;
+use std::pin::pin;
+use std::time::{Duration, Instant};
+
 use futures::FutureExt;
 use futures::future::{Either, join_all};
 use odesweep_proto::host_name;
 use odesweep_proto::v1::{AcquireRequest, AcquireResponse};
 use tokio::sync::RwLock;
+use tokio::time::timeout;
 
 use crate::attempt::{Attempt, Ended};
 use crate::slot::Slot;
@@ -13,6 +19,16 @@ use crate::{Device, WorkerError};
 
 /// How many times in a row a slot may die while it starts, as when something else took the memory.
 const FORGIVEN_STARTS: u32 = 2;
+
+/// After a program this brief, a slot takes several leases at once, since a commit for each would outlast it.
+const BRIEF: Duration = Duration::from_millis(20);
+const EXTRA_LEASES: u32 = 31;
+
+/// Those go back for other slots once a program before them has run this long.
+const LONGEST_WAIT: Duration = Duration::from_millis(500);
+
+/// Leases that wait for one slot.
+type Line<'w> = VecDeque<(Attempt<'w>, AcquireResponse)>;
 
 pub(crate) struct Station<'w> {
     worker: &'w Worker,
@@ -32,6 +48,8 @@ impl<'w> Station<'w> {
             numerics_version: worker.config.numerics_version,
             memory_mib: worker.config.memory_mib_for(device.kind)
                 / worker.config.slots_of(device.kind) as u64,
+            allows_commands: worker.config.allows_commands,
+            extra: 0,
         };
         Self { worker, device, offer, occupancy: RwLock::default() }
     }
@@ -65,49 +83,79 @@ impl<'w> Station<'w> {
         let Worker { stop, trials, .. } = self.worker;
         let Some(ready) = stop.run_until_cancelled(slot.ready()).await else { return Ok(()) };
         ready.map_err(|fault| WorkerError::SlotStart(fault.to_string()))?;
+        let mut extra = 0;
         loop {
-            let work = tokio::select! {
+            let mut work = tokio::select! {
                 biased;
                 () = stop.cancelled() => return Ok(()),
                 // A process that dies while idle must not cost the next trial an attempt.
                 _ = slot.next_event() => return Ok(()),
-                work = self.acquire() => work?,
+                work = self.acquire(extra) => work?,
             };
+            let (later, start) = (mem::take(&mut work.extra), Instant::now());
+            let count = 1 + later.len() as u32;
+            let is_program = work.trial.as_ref().is_some_and(|trial| trial.is_program);
+            let line = [work].into_iter().chain(later);
             trials.send_modify(|count| *count += 1);
-            let is_fit = self.attempt(work, slot).await;
+            let is_fit = self
+                .serve(line.map(|work| (Attempt::new(self.worker, &work), work)).collect(), slot)
+                .await;
             trials.send_modify(|count| *count -= 1);
             if !is_fit {
                 return Ok(());
             }
+            extra = if is_program && start.elapsed() < count * BRIEF { EXTRA_LEASES } else { 0 };
         }
     }
 
-    async fn acquire(&self) -> Result<AcquireResponse, WorkerError> {
-        let asking = (self.worker.link)
-            .call(|client| async move { client.work().acquire(self.offer.clone()).await });
+    async fn acquire(&self, extra: u32) -> Result<AcquireResponse, WorkerError> {
+        let offer = &AcquireRequest { extra, ..self.offer.clone() };
+        let asking = self
+            .worker
+            .link
+            .call(|client| async move { client.work().acquire(offer.clone()).await });
         Ok(asking.await.map_err(WorkerError::Refused)?.into_inner())
+    }
+
+    /// Returns whether the slot is fit for more.
+    async fn serve(&self, mut line: Line<'w>, slot: &mut Slot) -> bool {
+        let hand_back =
+            |line: &mut Line| line.drain(..).for_each(|(attempt, _)| attempt.close(None));
+        let mut is_fit = true;
+        while is_fit && let Some((attempt, work)) = line.pop_front() {
+            let mut attempting = pin!(self.attempt(attempt, work, slot));
+            is_fit = match timeout(LONGEST_WAIT, &mut attempting).await {
+                Ok(is_fit) => is_fit,
+                Err(_) => {
+                    hand_back(&mut line);
+                    attempting.await
+                }
+            };
+        }
+        hand_back(&mut line);
+        is_fit
     }
 
     /// Returns whether the slot is fit for another trial. After a fault it is not: the state of
     /// its device is unknown.
-    async fn attempt(&self, work: AcquireResponse, slot: &mut Slot) -> bool {
+    async fn attempt(
+        &self,
+        mut attempt: Attempt<'w>,
+        work: AcquireResponse,
+        slot: &mut Slot,
+    ) -> bool {
         let turn = if work.is_exclusive {
             self.occupancy.write().map(Either::Left).left_future()
         } else {
             self.occupancy.read().map(Either::Right).right_future()
         };
-        let mut attempt = Attempt::new(self.worker, &work);
         let ended = attempt.run(work, slot, turn).await;
         let is_fit = matches!(ended, Ok(Ended::Done));
         if !is_fit {
             slot.kill().await;
         }
-        let fault = ended.err().map(|fault| fault.report(&slot.log().text()));
-        let (lease, parcel) = attempt.close(slot, fault.clone());
-        if let Some(fault) = fault {
-            tracing::warn!(training = lease.training(), reason = fault.reason, "an attempt broke");
-        }
-        self.worker.courier.send(lease, parcel);
+        attempt.note_log(slot);
+        attempt.close(ended.err().map(|fault| fault.report(&slot.log().text())));
         is_fit
     }
 }

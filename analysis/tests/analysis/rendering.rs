@@ -85,7 +85,7 @@ fn typical(_: &Labels, seed: usize) -> Outcome {
 
 #[test]
 fn shipped_tables_fit_120_columns_in_one_block() {
-    for text in BUNDLED.iter().map(|(_, text)| *text).chain([FIVE_AXES]) {
+    for text in BUNDLED.iter().map(|bundled| bundled.yaml).chain([FIVE_AXES]) {
         let terminal = table(text, typical).terminal();
         let [_title, grid, _notes] = terminal.split("\n\n").collect_vec()[..] else {
             panic!("{terminal}")

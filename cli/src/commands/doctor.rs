@@ -16,6 +16,7 @@ use crate::hardware::DeviceOption;
 use crate::host::{cores, gpus, memory_mib};
 use crate::machine::CacheFolder;
 use crate::terminal::{counted, output};
+use crate::toolkit;
 
 /// In float32, so that it runs on a GPU if there is one.
 const SMALL_SWEEP: &str = "{name: doctor, task: point_cloud, train: {epochs: 2, dtype: float32}}";
@@ -111,8 +112,9 @@ fn train(device: Device) -> anyhow::Result<String> {
     let sweep = Sweep::parse(SMALL_SWEEP, &[], &Registry::builtin())?;
     let training = sweep.trainings().next().context("the sweep is empty")?.training;
     let start = Instant::now();
-    let outcome =
-        Trainer::new(device).train(&training, None, None, &mut |_| Next::Continue)?.outcome;
+    let outcome = Trainer::new(device, toolkit().clone())
+        .train(&training, None, None, None, &mut |_| Next::Continue)?
+        .outcome;
     ensure!(outcome.status == Status::Succeeded, "{}", outcome.reason.unwrap_or_default());
     Ok(format!("two epochs of point_cloud in {:.2?}", start.elapsed()))
 }

@@ -1,17 +1,15 @@
 //! `odesweep export`.
 
-use std::fs::File;
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Context;
 use clap::ValueEnum;
 use odesweep_analysis::ExportFormat;
 use odesweep_proto::v1::Revision;
 use odesweep_sweeps::SeriesPoint;
 
 use crate::reader::{Origin, RevisionName};
-use crate::terminal::{note, output};
+use crate::terminal::output_to;
 
 #[derive(clap::Args)]
 pub(crate) struct Export {
@@ -59,31 +57,17 @@ impl Export {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
         let revision = Revision::from(self.sweep);
         if self.curves || self.series {
-            return write_to(self.output, |writer| {
+            return output_to(self.output, |writer| {
                 write_curves(&self.origin, &revision, self.series, writer)
             });
         }
         let results = self.origin.results(&revision)?;
         let parquet_file = || format!("{}.parquet", revision.sweep).into();
         let path = self.output.or((self.format == Format::Parquet).then(parquet_file));
-        write_to(
-            path,
-            |writer| Ok(results.analyse(|rows| rows.export(self.format.into(), writer))?),
-        )
+        output_to(path, |writer| {
+            Ok(results.analyse(|rows| rows.export(self.format.into(), writer))?)
+        })
     }
-}
-
-fn write_to(
-    path: Option<PathBuf>,
-    write: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
-) -> anyhow::Result<()> {
-    let Some(path) = path else { return output(|output| write(output)) };
-    let file = File::create(&path).with_context(|| format!("cannot write {}", path.display()))?;
-    let mut file = BufWriter::new(file);
-    write(&mut file)?;
-    file.flush()?;
-    note(format_args!("Wrote {}", path.display()));
-    Ok(())
 }
 
 /// Writes the epochs' metrics: those that are points of a series, or else the others.

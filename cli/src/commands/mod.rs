@@ -9,17 +9,23 @@ mod export;
 mod gc;
 mod launch;
 mod logs;
+mod new;
 mod plan;
+mod predict;
 mod report;
 mod retry;
 mod run;
+mod schema;
 mod slot;
 mod status;
 mod submit;
+mod weights;
 mod worker;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// List the bundled sweeps, or write one here to start from
+    New(new::New),
     /// Run a sweep on this machine and print its table. Run again, it resumes
     Run(run::Run),
     /// Check a sweep and count its work, without data or a coordinator
@@ -42,6 +48,10 @@ pub(crate) enum Command {
     Report(report::Report),
     /// Write a sweep's results, one row for each evaluation
     Export(export::Export),
+    /// Write trained models as safetensors files
+    Weights(weights::Weights),
+    /// Apply such a model to new data, and write CSV
+    Predict(predict::Predict),
     /// List, fetch or verify the tasks' datasets
     Data(data::Data),
     /// Delete the checkpoints and datasets that no sweep uses
@@ -51,6 +61,8 @@ pub(crate) enum Command {
     Launch(launch::Launch),
     /// Check that this machine can be a worker
     Doctor(doctor::Doctor),
+    /// Print the JSON Schema of a sweep file, for editors
+    Schema,
     /// Print a shell's completions
     Completions(completions::Completions),
     /// Be one of a worker's child processes
@@ -61,6 +73,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
         match self {
+            Self::New(command) => command.execute(),
             Self::Run(command) => command.execute(),
             Self::Plan(command) => command.execute(),
             Self::Coordinator(command) => command.execute(),
@@ -72,10 +85,13 @@ impl Command {
             Self::Retry(command) => command.execute(),
             Self::Report(command) => command.execute(),
             Self::Export(command) => command.execute(),
+            Self::Weights(command) => command.execute(),
+            Self::Predict(command) => command.execute(),
             Self::Data(command) => command.execute(),
             Self::Gc(command) => command.execute(),
             Self::Launch(command) => command.execute(),
             Self::Doctor(command) => command.execute(),
+            Self::Schema => schema::print(),
             Self::Completions(command) => command.execute(),
             Self::Slot(command) => command.execute(),
         }

@@ -20,6 +20,7 @@ use crate::signals::stop_requests;
 use crate::slots::Demand;
 use crate::sweep_file::SweepFile;
 use crate::terminal::note;
+use crate::uploads::Uploads;
 
 #[derive(clap::Args)]
 pub(crate) struct Run {
@@ -56,14 +57,16 @@ impl Run {
         let cores = (self.hardware.threads.is_none() && !device.is_gpu()).then(|| worker.slots());
         demand.fit(&mut worker)?;
         demand.limit_to(&mut worker, sweep.plan().trainings.max(1) as usize);
+        worker.allows_commands = sweep.plan().tasks == ["command"];
         self.fetcher.fetch_for(&sweep, &data)?;
-        run(source, config, worker, demand, cores, &device)?.conclude(Some(&folder))
+        let uploads = Uploads::of(&sweep, self.sweep.folder())?;
+        run((source, uploads), config, worker, demand, cores, &device)?.conclude(Some(&folder))
     }
 }
 
 #[tokio::main(worker_threads = 2)]
 async fn run(
-    source: Source,
+    (source, uploads): (Source, Uploads),
     config: coordinator::Config,
     mut worker: worker::Config,
     demand: Demand,
@@ -77,11 +80,8 @@ async fn run(
     let client = Client::new(coordinator.access())?;
 
     let sweep = async {
-        let start = progress::submit(
-            &client,
-            SubmitRequest { source: Some(source), ..SubmitRequest::default() },
-        )
-        .await?;
+        let request = SubmitRequest { source: Some(source), ..SubmitRequest::default() };
+        let start = progress::submit(&client, request, uploads).await?;
         let pending = start.evaluations.unwrap_or_default().pending;
         if pending > 0 {
             demand.limit_to(&mut worker, pending as usize);

@@ -8,6 +8,7 @@ use odesweep_tasks::{NUMERICS_VERSION, Trainer, cache_kernels_in};
 use odesweep_worker::serve_slot;
 
 use crate::hardware::DeviceOption;
+use crate::toolkit;
 use crate::trainer::TaskTrainer;
 
 #[derive(clap::Args)]
@@ -48,6 +49,6 @@ impl Slot {
         let device = self.device.select()?;
         // A card that cannot be used should stop its worker, and not cost trainings their attempts.
         ensure!(device.launches_a_kernel()?, "a first kernel gave wrong values");
-        serve_slot(TaskTrainer(Trainer::new(device)))
+        serve_slot(TaskTrainer(Trainer::new(device, toolkit().clone())))
     }
 }

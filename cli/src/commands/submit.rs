@@ -9,6 +9,7 @@ use crate::progress::{self, work_done, work_queued};
 use crate::results::SweepResults;
 use crate::sweep_file::SweepFile;
 use crate::terminal::note;
+use crate::uploads::Uploads;
 
 #[derive(clap::Args)]
 pub(crate) struct Submit {
@@ -34,21 +35,28 @@ pub(crate) struct Submit {
 
 impl Submit {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
-        let (source, _) = self.sweep.load()?;
-        let request =
-            SubmitRequest { source: Some(source), priority: self.priority, share: self.share };
-        submit(request, self.access, self.wait)?.map_or(Ok(()), |results| results.conclude(None))
+        let (source, sweep) = self.sweep.load()?;
+        let uploads = Uploads::of(&sweep, self.sweep.folder())?;
+        let request = SubmitRequest {
+            source: Some(source),
+            priority: self.priority,
+            share: self.share,
+            ..SubmitRequest::default()
+        };
+        submit(request, uploads, self.access, self.wait)?
+            .map_or(Ok(()), |results| results.conclude(None))
     }
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn submit(
     request: SubmitRequest,
+    uploads: Uploads,
     access_file: PathBuf,
     wait: bool,
 ) -> anyhow::Result<Option<SweepResults>> {
     let connect = || Client::new(&Access::read(&access_file)?);
-    let start = progress::submit(&connect()?, request).await?;
+    let start = progress::submit(&connect()?, request, uploads).await?;
     note(work_queued(&start));
     if !wait {
         return Ok(None);

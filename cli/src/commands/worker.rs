@@ -20,6 +20,10 @@ pub(crate) struct Work {
     #[command(flatten)]
     cache: CacheFolder,
 
+    /// Run the programs that sweeps name. Whoever can submit can then act as this worker's user
+    #[arg(long)]
+    allow_commands: bool,
+
     /// End after this long without work [default: never]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     idle: Option<Duration>,
@@ -33,7 +37,7 @@ impl Work {
         let device = self.hardware.device()?;
         let mut config =
             self.hardware.worker(&device, self.access, &cache, &cache.join(KERNELS))?;
-        config.timing.idle = self.idle;
+        (config.timing.idle, config.allows_commands) = (self.idle, self.allow_commands);
         tracing::info!("{}", describe(&config, &device));
         Ok(odesweep_worker::run(config, stop).await?)
     }

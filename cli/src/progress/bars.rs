@@ -28,7 +28,7 @@ impl Bars {
     pub(super) fn show(&mut self, progress: &Progress, line: String) {
         let trainings = progress.trainings.unwrap_or_default();
         let under_way: f64 = progress.running.iter().map(|running| running.fraction).sum();
-        let done = trainings.finished() as f64 + under_way;
+        let done = (trainings.finished() + trainings.pruned) as f64 + under_way;
         set(&self.sweep, (done / trainings.total() as f64).min(1.0), line);
         let shown = progress.running.len().min(MAX_TRAINING_BARS);
         self.trainings.resize_with(shown, || add_bar(TRAINING_TEMPLATE));

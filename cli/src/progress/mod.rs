@@ -14,12 +14,19 @@ use self::bars::Bars;
 pub(crate) use self::words::{standing, time_left, work_done, work_queued};
 use crate::exit::refusal;
 use crate::terminal::{BARS, note};
+use crate::uploads::Uploads;
 
 /// How often a log file gets a line of progress.
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Gives the sweep's progress at the moment of submitting, when all that is finished is reused.
-pub(crate) async fn submit(client: &Client, request: SubmitRequest) -> anyhow::Result<Progress> {
+pub(crate) async fn submit(
+    client: &Client,
+    request: SubmitRequest,
+    uploads: Uploads,
+) -> anyhow::Result<Progress> {
+    let request = SubmitRequest { uploads: uploads.digests(), ..request };
+    uploads.send(client).await.map_err(refusal)?;
     let response = client.sweeps().submit(request).await.map_err(refusal)?;
     Ok(response.into_inner().progress.unwrap_or_default())
 }

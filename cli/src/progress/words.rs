@@ -16,11 +16,12 @@ pub(crate) fn standing(progress: &Progress) -> String {
             (tally.diverged, "diverged"),
             (tally.over_budget, "over budget"),
             (tally.failed, "failed"),
+            (tally.pruned, "pruned"),
             (tally.cancelled, "cancelled"),
         ];
         let endings = endings.iter().filter(|(count, _)| *count > 0);
         let endings: Vec<_> = endings.map(|(count, ending)| format!("{count} {ending}")).collect();
-        let counts = format!("{}/{} {noun}", tally.finished(), tally.total());
+        let counts = format!("{}/{} {noun}", tally.finished() + tally.pruned, tally.total());
         if endings.is_empty() { counts } else { format!("{counts} ({})", endings.join(", ")) }
     });
     parts.join(", ")

@@ -60,12 +60,16 @@ impl Project {
     /// `arguments` are separated by spaces.
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_odesweep"));
-        command.args(arguments.split(' ')).current_dir(self.0.path());
+        self.prepare(command.args(arguments.split(' ')));
+        command
+    }
+
+    pub(crate) fn prepare<'c>(&self, command: &'c mut Command) -> &'c mut Command {
+        command.current_dir(self.0.path());
         command.env("HOME", self.0.path()).env("XDG_CACHE_HOME", self.path("cache"));
         command.env_remove("ODESWEEP_DATA").env_remove("ODESWEEP_LOG");
         command.env("ODESWEEP_OFFLINE", "1").env_remove("ODESWEEP_MIRROR");
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped())
     }
 
     pub(crate) fn start(&self, arguments: &str) -> Process {

@@ -1,6 +1,6 @@
 //! Keeps the scheduler and the store in step.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::mem;
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use tonic::Status;
 
 use crate::metrics::{Counters, Event};
-use crate::scheduler::{Action, Demand, Offer, Scheduler, Stale, Ticket};
+use crate::scheduler::{Action, Demand, Grant, Offer, Race, Scheduler, Stale, SweepKey, Ticket};
 use crate::store::{Findings, Heartbeat, RevisionKey, Store, Submission};
 use crate::{Backlog, Config, StoreError};
 
@@ -24,9 +24,12 @@ pub(crate) struct Core {
     pub(super) scheduler: Scheduler,
     /// When the open transaction began.
     pub(super) now: Instant,
-    numerics_version: u32,
+    /// Of the sweeps that stop early.
+    pub(super) races: BTreeMap<SweepKey, (RevisionKey, Race)>,
+    pub(super) numerics_version: u32,
     counters: Counters,
-    idle: HashMap<Ticket, Reply<AcquireResponse>>,
+    /// Each waiting slot, and how many extra leases it takes.
+    idle: HashMap<Ticket, (Reply<AcquireResponse>, u32)>,
     answers: Vec<Box<dyn FnOnce() + Send>>,
     /// The store's count of changes at the last commit.
     changes: u64,
@@ -38,12 +41,13 @@ impl Core {
     pub(crate) fn restore(store: Store, config: &Config) -> Result<Self, StoreError> {
         let Config { numerics_version, lease_duration, backlog, .. } = *config;
         let scheduler = Scheduler::new(numerics_version, lease_duration);
-        let (counters, idle, answers, changes, has_heard_progress) = Default::default();
+        let (races, counters, idle, answers, changes, has_heard_progress) = Default::default();
         let now = Instant::now();
         let mut core = Self {
             store,
             scheduler,
             now,
+            races,
             numerics_version,
             counters,
             idle,
@@ -89,6 +93,7 @@ impl Core {
     pub(crate) fn cancel(&mut self, sweep: &str) -> Result<Progress, StoreError> {
         let (sweep, revision) = self.store.cancel(sweep)?;
         self.scheduler.on_cancel(sweep);
+        self.races.remove(&sweep);
         self.progress(revision)
     }
 
@@ -106,7 +111,10 @@ impl Core {
 
     fn serve(&mut self, revision: RevisionKey) -> Result<(), StoreError> {
         if let Some((sweep, terms)) = self.store.terms(revision)? {
-            let jobs = self.store.jobs(revision, self.numerics_version)?;
+            let mut jobs = self.store.jobs(revision, self.numerics_version, None)?;
+            if let Some(race) = self.start_race(sweep, revision)? {
+                jobs.retain(|job| race.is_running(job.training));
+            }
             self.scheduler.on_serve(sweep, terms, jobs, self.now);
         }
         Ok(())
@@ -136,6 +144,8 @@ impl Core {
         }
         let ending = self.store.finish(last, findings)?;
         self.counters.count(if findings.fault.is_some() { Event::Fault } else { Event::Returned });
+        // Before the scheduler hears, or it would lease a training that has paused again.
+        self.judge(last.lease.training)?;
         Ok(self.scheduler.on_finish(last.lease, ending, self.now).is_ok())
     }
 
@@ -144,8 +154,14 @@ impl Core {
         self.scheduler.on_heartbeat(heartbeat.lease, heartbeat.fraction, self.now)
     }
 
-    pub(super) fn offer(&mut self, ticket: Ticket, offer: Offer, reply: Reply<AcquireResponse>) {
-        self.idle.insert(ticket, reply);
+    pub(super) fn offer(
+        &mut self,
+        ticket: Ticket,
+        offer: Offer,
+        extra: u32,
+        reply: Reply<AcquireResponse>,
+    ) {
+        self.idle.insert(ticket, (reply, extra));
         self.scheduler.on_offer(ticket, offer, self.now);
     }
 
@@ -189,10 +205,12 @@ impl Core {
         while let Some(action) = self.scheduler.poll() {
             match action {
                 Action::Grant(ticket, grant) => {
-                    let (lease, worker) = (grant.lease, &*grant.worker.name);
-                    tracing::debug!(training = %lease.training, attempt = lease.attempt, worker, "leased");
-                    self.counters.count(Event::Granted);
-                    let work = self.store.grant(&grant)?;
+                    let mut work = self.grant(&grant)?;
+                    while work.extra.len() < self.idle[&ticket].1 as usize
+                        && let Some(more) = self.scheduler.on_spare_room(&grant.worker, self.now)
+                    {
+                        work.extra.push(self.grant(&more)?);
+                    }
                     self.answer_slot(ticket, Ok(work));
                 }
                 Action::Refuse { ticket, required } => {
@@ -211,6 +229,7 @@ impl Core {
                 Action::GiveUp(training) => {
                     tracing::warn!(%training, "gave up after repeated faults");
                     self.store.give_up(training)?;
+                    self.judge(training)?;
                 }
                 Action::SetAside(worker) => {
                     tracing::warn!(
@@ -223,8 +242,15 @@ impl Core {
         Ok(())
     }
 
+    fn grant(&self, grant: &Grant) -> Result<AcquireResponse, StoreError> {
+        let (lease, worker) = (grant.lease, &*grant.worker.name);
+        tracing::debug!(training = %lease.training, attempt = lease.attempt, worker, "leased");
+        self.counters.count(Event::Granted);
+        self.store.grant(grant, self.pause_of(lease.training))
+    }
+
     fn answer_slot(&mut self, ticket: Ticket, answer: Result<AcquireResponse, Status>) {
-        let reply = self.idle.remove(&ticket);
+        let reply = self.idle.remove(&ticket).map(|(reply, _)| reply);
         self.answer_after_commit(reply.expect("actions precede the ticket's withdrawal"), answer);
     }
 }

@@ -5,6 +5,7 @@
 //! is, the more calls share each flush to disk.
 
 mod core;
+mod races;
 mod view;
 
 use std::iter;
@@ -70,12 +71,16 @@ impl Engine {
         answer.await.map_err(stopping)?
     }
 
-    /// Waits for work. Dropping the future withdraws the offer.
-    pub(crate) async fn acquire(&self, offer: Offer) -> Result<AcquireResponse, Status> {
+    /// Waits for work, with up to `extra` further leases. Dropping the future withdraws the offer.
+    pub(crate) async fn acquire(
+        &self,
+        offer: Offer,
+        extra: u32,
+    ) -> Result<AcquireResponse, Status> {
         let ticket = Ticket(self.tickets.fetch_add(1, Ordering::Relaxed));
         let (reply, answer) = oneshot::channel();
         self.send(move |core| {
-            core.offer(ticket, offer, reply);
+            core.offer(ticket, offer, extra, reply);
             Ok(())
         });
         let _withdrawal = Withdrawal { engine: self, ticket };

@@ -46,11 +46,19 @@ impl Backlog {
         jobs: impl IntoIterator<Item = Job>,
     ) {
         self.disclaim(sweep);
-        let mut queue = Queue::new(terms);
-        let jobs = jobs.into_iter();
+        self.queues.insert(sweep, Queue::new(terms));
+        self.extend_claim(sweep, jobs);
+    }
+
+    /// Adds the jobs that the sweep has not claimed yet.
+    pub(super) fn extend_claim(&mut self, sweep: SweepKey, jobs: impl IntoIterator<Item = Job>) {
+        let (Some(queue), jobs) = (self.queues.get_mut(&sweep), jobs.into_iter()) else { return };
         self.jobs.reserve(jobs.size_hint().0);
         for job in jobs {
             let entry = self.jobs.entry(job.training).or_insert_with(|| Entry::new(job, false));
+            if entry.claims.iter().any(|&(claimant, _)| claimant == sweep) {
+                continue;
+            }
             entry.claims.push((sweep, job.rank));
             if entry.is_leased {
                 queue.running.insert(job.training);
@@ -58,7 +66,21 @@ impl Backlog {
                 queue.lane(entry.needs).insert((job.rank, job.training));
             }
         }
-        self.queues.insert(sweep, queue);
+    }
+
+    /// Takes one job from a sweep's claim, if it is there.
+    pub(super) fn release(&mut self, sweep: SweepKey, training: TrainingId) {
+        let Some((entry, queue)) = self.jobs.get_mut(&training).zip(self.queues.get_mut(&sweep))
+        else {
+            return;
+        };
+        for (_, rank) in entry.claims.extract_if(.., |(claimant, _)| *claimant == sweep) {
+            queue.running.remove(&training);
+            queue.lane(entry.needs).remove(&(rank, training));
+        }
+        if entry.claims.is_empty() && !entry.is_leased {
+            self.jobs.remove(&training);
+        }
     }
 
     pub(super) fn disclaim(&mut self, sweep: SweepKey) {
@@ -136,8 +158,12 @@ impl Backlog {
         &mut self.jobs.get_mut(&leased).expect("a leased job has an entry").history
     }
 
-    pub(super) fn is_wanted(&self, training: TrainingId) -> bool {
-        self.jobs.get(&training).is_some_and(|entry| !entry.claims.is_empty())
+    pub(super) fn claimants(&self, training: TrainingId) -> impl Iterator<Item = SweepKey> {
+        self.jobs
+            .get(&training)
+            .into_iter()
+            .flat_map(|entry| &entry.claims)
+            .map(|&(sweep, _)| sweep)
     }
 
     pub(super) fn queues(&self) -> &BTreeMap<SweepKey, Queue> {

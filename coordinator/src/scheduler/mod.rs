@@ -9,6 +9,7 @@ mod leases;
 mod outlook;
 mod pool;
 mod queue;
+mod race;
 #[cfg(test)]
 mod tests;
 mod types;
@@ -22,6 +23,7 @@ use odesweep_sweeps::TrainingId;
 use self::backlog::Backlog;
 use self::leases::Leases;
 use self::pool::{Pool, SUSPICIOUS_TRIALS};
+pub(crate) use self::race::{Entrant, Race, Standing};
 pub(crate) use self::types::{
     Action, Capacity, Demand, Ending, Grant, History, Job, Lease, Need, Offer, SlotKind, Stale,
     SweepKey, Terms, Ticket, Worker,
@@ -64,6 +66,19 @@ impl Scheduler {
         self.dispatch(now);
     }
 
+    /// A sweep needs these jobs too, and those no longer.
+    pub(crate) fn on_revise(
+        &mut self,
+        sweep: SweepKey,
+        needed: Vec<Job>,
+        unneeded: impl IntoIterator<Item = TrainingId>,
+        now: Instant,
+    ) {
+        unneeded.into_iter().for_each(|training| self.backlog.release(sweep, training));
+        self.backlog.extend_claim(sweep, needed);
+        self.dispatch(now);
+    }
+
     /// A sweep needs nothing any more. Its leases last until their holders have saved their work.
     pub(crate) fn on_cancel(&mut self, sweep: SweepKey) {
         self.backlog.disclaim(sweep);
@@ -79,6 +94,15 @@ impl Scheduler {
         }
     }
 
+    /// A slot that was just granted a lease can take a program along, if that is next in line.
+    pub(crate) fn on_spare_room(&mut self, worker: &Worker, now: Instant) -> Option<Grant> {
+        let (lease, is_exclusive) = self.backlog.take(worker.capacity, |need| need.is_program)?;
+        let grant = Grant { lease, worker: worker.clone(), is_exclusive };
+        self.pool.occupy(&grant);
+        self.leases.start(grant.clone(), now);
+        Some(grant)
+    }
+
     /// A slot stopped waiting.
     pub(crate) fn on_withdraw(&mut self, ticket: Ticket) {
         self.pool.remove_slot(ticket);
@@ -92,7 +116,8 @@ impl Scheduler {
         now: Instant,
     ) -> Result<Demand, Stale> {
         self.leases.renew(lease, fraction, now)?;
-        Ok(if self.backlog.is_wanted(lease.training) { Demand::Wanted } else { Demand::Unwanted })
+        let is_wanted = self.claimants(lease.training).next().is_some();
+        Ok(if is_wanted { Demand::Wanted } else { Demand::Unwanted })
     }
 
     /// A lease's holder is done with it.
@@ -146,6 +171,11 @@ impl Scheduler {
         }
         self.pool.readmit(now);
         self.dispatch(now);
+    }
+
+    /// The sweeps that need a job.
+    pub(crate) fn claimants(&self, training: TrainingId) -> impl Iterator<Item = SweepKey> {
+        self.backlog.claimants(training)
     }
 
     /// When [`on_tick`](Self::on_tick) next has something to do.

@@ -35,7 +35,7 @@ impl fmt::Display for Obstacle {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::NoWorker => f.write_str("a worker"),
-            Self::NoneFits(Need { device, is_large, memory_mib }) => {
+            Self::NoneFits(Need { device, is_large, is_program, memory_mib }) => {
                 let device = match device {
                     Some(DeviceKind::Cuda) => Some("a GPU"),
                     Some(DeviceKind::Cpu) => Some("a CPU slot"),
@@ -43,7 +43,9 @@ impl fmt::Display for Obstacle {
                 };
                 let gib = memory_mib as f64 / 1024.0;
                 let memory = (memory_mib > 0).then(|| format!("{gib:.1} GiB of memory a slot"));
-                let needs: Vec<_> = device.map(str::to_owned).into_iter().chain(memory).collect();
+                let named =
+                    [is_program.then_some("`--allow-commands`"), device].into_iter().flatten();
+                let needs: Vec<_> = named.map(str::to_owned).chain(memory).collect();
                 write!(f, "a worker with {}", needs.join(" and "))
             }
             Self::SetAside => f.write_str("a worker that is not set aside"),

@@ -35,9 +35,12 @@ impl Queue {
     /// The first job of each lane with its rank, and what it asks of a slot.
     pub(super) fn heads(&self) -> impl Iterator<Item = ((u32, TrainingId), Need)> {
         let resources = self.terms.resources;
-        self.lanes.iter().filter_map(move |(&Needs { device, is_large }, lane)| {
+        self.lanes.iter().filter_map(move |(&Needs { device, is_large, is_program }, lane)| {
             let device = device.or(resources.gpu.then_some(DeviceKind::Cuda));
-            Some((*lane.first()?, Need { device, is_large, memory_mib: resources.memory_mib }))
+            Some((
+                *lane.first()?,
+                Need { device, is_large, is_program, memory_mib: resources.memory_mib },
+            ))
         })
     }
 

@@ -64,10 +64,11 @@ pub(crate) struct Worker {
 }
 
 /// What a slot has. Of those that can do a small job, the first in the order of these fields gets it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Capacity {
     pub(crate) kind: SlotKind,
     pub(crate) memory_mib: u64,
+    pub(crate) allows_commands: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -112,6 +113,7 @@ impl From<SlotKind> for Device {
 pub(crate) struct Need {
     pub(crate) device: Option<DeviceKind>,
     pub(crate) is_large: bool,
+    pub(crate) is_program: bool,
     pub(crate) memory_mib: u64,
 }
 
@@ -129,7 +131,7 @@ impl Capacity {
             // On a spare core it would end long after all that the GPU has trained meanwhile.
             None => !need.is_large || self.kind != SlotKind::Spare,
         };
-        suits && self.memory_mib >= need.memory_mib
+        suits && self.memory_mib >= need.memory_mib && (self.allows_commands || !need.is_program)
     }
 }
 

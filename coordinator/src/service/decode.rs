@@ -5,7 +5,7 @@ use odesweep_proto::blob::parse_digest;
 use odesweep_proto::v1::{
     self, AcquireRequest, Fault, FinishRequest, LeaseProgress, Metric, Outcome, Verdict,
 };
-use odesweep_sweeps::{self as sweeps, Metrics};
+use odesweep_sweeps::{self as sweeps, Metrics, TrainingId};
 use tonic::Status;
 
 use crate::scheduler::{Capacity, Lease, Offer, Worker};
@@ -15,7 +15,8 @@ use crate::store::{Checkpoint, Finding, Findings, Heartbeat};
 const MAX_TEXT_BYTES: usize = 2000;
 
 pub(super) fn offer(request: AcquireRequest) -> Offer {
-    let capacity = Capacity { kind: request.device().into(), memory_mib: request.memory_mib };
+    let AcquireRequest { memory_mib, allows_commands, .. } = request;
+    let capacity = Capacity { kind: request.device().into(), memory_mib, allows_commands };
     let [name, hardware] = [request.worker, request.hardware].map(|text| shorten(text).into());
     let worker = Worker { name, hardware, capacity };
     Offer { worker, numerics_version: request.numerics_version }
@@ -23,10 +24,7 @@ pub(super) fn offer(request: AcquireRequest) -> Offer {
 
 pub(super) fn heartbeat(progress: LeaseProgress) -> Result<Heartbeat, Status> {
     let lease = progress.lease.unwrap_or_default();
-    let training = lease
-        .training
-        .parse()
-        .map_err(|_| Status::invalid_argument("a lease names no training"))?;
+    let training = training(&lease.training)?;
     let epochs = progress.epochs.into_iter().map(|epoch| (epoch.number, metrics(epoch.metrics)));
     Ok(Heartbeat {
         lease: Lease { training, attempt: lease.attempt },
@@ -35,6 +33,10 @@ pub(super) fn heartbeat(progress: LeaseProgress) -> Result<Heartbeat, Status> {
         checkpoint: progress.checkpoint.map(checkpoint).transpose()?,
         log: progress.log.map(|log| cut(log, MAX_LOG_BYTES)),
     })
+}
+
+pub(super) fn training(identity: &str) -> Result<TrainingId, Status> {
+    identity.parse().map_err(|_| Status::invalid_argument("that is no training's identity"))
 }
 
 fn checkpoint(

@@ -8,14 +8,15 @@ use odesweep_proto::CURVE_BYTES;
 use odesweep_proto::v1::sweep_service_server::SweepService;
 use odesweep_proto::v1::{
     CancelRequest, CancelResponse, CollectGarbageRequest, CollectGarbageResponse, Curve, Epoch,
-    ListSweepsRequest, ListSweepsResponse, ReadAttemptsRequest, ReadAttemptsResponse,
-    ReadCurvesRequest, ReadCurvesResponse, ReadRowsRequest, ReadRowsResponse, RetryRequest,
-    RetryResponse, Revision, SubmitRequest, SubmitResponse, WatchRequest, WatchResponse,
+    ListSweepsRequest, ListSweepsResponse, PreviewRequest, PreviewResponse, ReadAttemptsRequest,
+    ReadAttemptsResponse, ReadCurvesRequest, ReadCurvesResponse, ReadRowsRequest, ReadRowsResponse,
+    ReadWeightsRequest, ReadWeightsResponse, RetryRequest, RetryResponse, Revision, SubmitRequest,
+    SubmitResponse, WatchRequest, WatchResponse,
 };
 use odesweep_sweeps::Row;
 use tonic::{Request, Response, Status};
 
-use super::{Service, watch};
+use super::{Service, decode, watch};
 use crate::store::{Cursor, RevisionKey};
 
 #[tonic::async_trait]
@@ -30,6 +31,13 @@ impl SweepService for Service {
     ) -> Result<Response<SubmitResponse>, Status> {
         let progress = self.take_in(request.into_inner()).await?;
         Ok(Response::new(SubmitResponse { progress: Some(progress) }))
+    }
+
+    async fn preview(
+        &self,
+        request: Request<PreviewRequest>,
+    ) -> Result<Response<PreviewResponse>, Status> {
+        self.count_known(request.into_inner()).await.map(Response::new)
     }
 
     async fn list_sweeps(
@@ -98,6 +106,14 @@ impl SweepService for Service {
         let reading =
             self.engine.call(move |core| core.store().attempts(revision, training.as_deref()));
         Ok(Response::new(ReadAttemptsResponse { attempts: reading.await? }))
+    }
+
+    async fn read_weights(
+        &self,
+        request: Request<ReadWeightsRequest>,
+    ) -> Result<Response<ReadWeightsResponse>, Status> {
+        let training = decode::training(&request.get_ref().training)?;
+        self.engine.call(move |core| core.store().weights(training)).await.map(Response::new)
     }
 
     async fn cancel(

@@ -10,6 +10,8 @@ use tonic::{Request, Response, Status};
 use super::{Service, decode};
 use crate::scheduler::{Demand, Stale};
 
+const MAX_EXTRA_LEASES: u32 = 64;
+
 #[tonic::async_trait]
 impl WorkerService for Service {
     async fn describe(
@@ -26,7 +28,8 @@ impl WorkerService for Service {
         &self,
         request: Request<AcquireRequest>,
     ) -> Result<Response<AcquireResponse>, Status> {
-        self.engine.acquire(decode::offer(request.into_inner())).await.map(Response::new)
+        let extra = request.get_ref().extra.min(MAX_EXTRA_LEASES);
+        self.engine.acquire(decode::offer(request.into_inner()), extra).await.map(Response::new)
     }
 
     async fn heartbeat(

@@ -3,14 +3,14 @@
 use std::mem;
 use std::sync::Arc;
 
-use odesweep_proto::v1::{self, AcquireResponse, Trial};
+use odesweep_proto::v1::{self, AcquireResponse, Pause, Trial};
 use odesweep_sweeps::{Training, TrainingId};
 use rusqlite::types::FromSql;
 use rusqlite::{Row, params};
 
 use super::columns::{Columns, Json, Text};
 use super::{Key, Result, Store};
-use crate::scheduler::{Capacity, Grant, History, Job, Lease, Worker};
+use crate::scheduler::{Grant, History, Job, Lease, Worker};
 
 impl Store {
     pub(crate) fn leased_jobs(&self) -> Result<Vec<(Job, Grant)>> {
@@ -21,10 +21,7 @@ impl Store {
             |row| {
                 let job = read_job(row)?;
                 let lease = Lease { training: job.training, attempt: job.history.last_attempt };
-                let capacity = Capacity {
-                    kind: row.json("slot_kind")?,
-                    memory_mib: row.unsigned("memory_mib")?,
-                };
+                let capacity = row.json("capacity")?;
                 let worker =
                     Worker { name: row.get("worker")?, hardware: Arc::default(), capacity };
                 Ok((job, Grant { lease, worker, is_exclusive: row.get("is_exclusive")? }))
@@ -33,7 +30,7 @@ impl Store {
     }
 
     /// Records a lease and gives the work that it covers.
-    pub(crate) fn grant(&self, grant: &Grant) -> Result<AcquireResponse> {
+    pub(crate) fn grant(&self, grant: &Grant, pause: Option<Pause>) -> Result<AcquireResponse> {
         let Grant { lease, worker: Worker { name, hardware, capacity }, is_exclusive } = grant;
         let key = self.key_of(lease.training)?;
         let (mut training, data_digest, numerics_version) = self.definition(key)?;
@@ -42,10 +39,9 @@ impl Store {
         // of a shorter one.
         let goal = mem::take(&mut training.settings.epochs);
         let lineage = Text(training.id(data_digest.as_deref(), numerics_version));
-        let (kind, memory_mib) = (Json(capacity.kind), capacity.memory_mib.cast_signed());
         self.execute(
-            "INSERT INTO leases VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, 0)",
-            params![key, name, kind, memory_mib, is_exclusive, lineage, goal],
+            "INSERT INTO leases VALUES (?1, ?2, ?3, ?4, ?5, ?6, 0)",
+            params![key, name, Json(capacity), is_exclusive, lineage, goal],
         )?;
         self.execute(
             "INSERT INTO attempts (training, number, worker) VALUES (?1, ?2, ?3)",
@@ -68,11 +64,17 @@ impl Store {
         let evaluations_json = self.leased_evaluations(key, lease.attempt, "definition")?;
         Ok(AcquireResponse {
             lease: Some((*lease).into()),
-            trial: Some(Trial { training_json, evaluations_json }),
+            trial: Some(Trial {
+                training_json,
+                evaluations_json,
+                is_program: training.settings.is_program(),
+                pause,
+            }),
             data_digest,
             checkpoint,
             is_trained,
             is_exclusive: *is_exclusive,
+            extra: Vec::new(),
         })
     }
 
@@ -91,7 +93,7 @@ impl Store {
     }
 
     /// A training, its data's digest and its numerics version.
-    fn definition(&self, training: Key) -> Result<(Training, Option<String>, u32)> {
+    pub(super) fn definition(&self, training: Key) -> Result<(Training, Option<String>, u32)> {
         self.one(
             "SELECT seed, settings, c.data, numerics_version
              FROM trainings t JOIN cells c USING (revision, cell)

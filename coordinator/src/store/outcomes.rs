@@ -1,7 +1,7 @@
 //! Storing what workers report. The scheduler has already vouched for their leases.
 
 use odesweep_proto::v1::Fault;
-use odesweep_sweeps::{Metrics, Status, TrainingId};
+use odesweep_sweeps::{Metrics, Needs, Status, TrainingId};
 use rusqlite::params;
 
 use super::columns::{Columns, Json, Text};
@@ -60,6 +60,7 @@ impl Store {
         }
         if findings.training.as_ref().is_some_and(|finding| finding.status == Status::Succeeded)
             && !last.checkpoint.is_some_and(|checkpoint| self.has_blob(checkpoint.digest))
+            && !self.is_program(training)?
         {
             return Err(StoreError::NoWeights);
         }
@@ -77,6 +78,11 @@ impl Store {
             )?;
         }
         self.conclude(lease, training, findings.fault.as_ref())
+    }
+
+    fn is_program(&self, training: Key) -> Result<bool> {
+        let sql = "SELECT needs FROM trainings JOIN cells USING (revision, cell) WHERE key = ?1";
+        self.one(sql, [training], |row| Ok(row.json::<Needs>("needs")?.is_program))
     }
 
     /// A training whose weights were freed is trained again, and then keeps its first outcome.

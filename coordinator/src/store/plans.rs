@@ -1,9 +1,10 @@
 //! Storing the work of a new revision, a batch at a time.
 
-use odesweep_sweeps::{EvaluationId, Needs, PlannedTraining, TrainingId};
+use odesweep_proto::v1::PreviewResponse;
+use odesweep_sweeps::{EvaluationId, Needs, PlannedTraining, Status, TrainingId};
 use rusqlite::params;
 
-use super::columns::{Json, Text};
+use super::columns::{Columns, Json, Text};
 use super::{Key, Result, RevisionKey, Store, Submission};
 
 /// One training of a revision, with its identities worked out.
@@ -32,7 +33,7 @@ impl Submission {
     pub(crate) fn placements(&self) -> impl Iterator<Item = Placement> {
         let cells = self.sweep.plan().cells as u32;
         self.sweep.trainings().zip(0..).map(move |(planned, position)| {
-            let data = self.data.get(&planned.training.settings.task.name).map(String::as_str);
+            let data = self.data.get(&planned.training.settings.data_key()).map(String::as_str);
             let training = planned.training.id(data, self.numerics_version);
             Placement {
                 position,
@@ -107,10 +108,32 @@ impl Store {
         Ok(())
     }
 
+    /// Adds the work in a batch that has a result to `known`.
+    pub(crate) fn count_known(
+        &self,
+        batch: &[Placement],
+        known: &mut PreviewResponse,
+    ) -> Result<()> {
+        for Placement { training, evaluations, .. } in batch {
+            let sql = "SELECT key, status FROM trainings WHERE id = ?1 AND status != 'pending'";
+            let found: Option<(Key, _)> =
+                self.optional(sql, [Text(training)], |row| Ok((row.get(0)?, row.status()?)))?;
+            let Some((key, status)) = found.filter(|&(_, status)| status != Status::Failed) else {
+                continue;
+            };
+            let sql = "SELECT id FROM evaluations WHERE training = ?1 AND status NOT IN ('pending', 'failed')";
+            let done: Vec<EvaluationId> = self.all(sql, [key], |row| row.parsed("id"))?;
+            let has_result = |id: &&EvaluationId| status != Status::Succeeded || done.contains(id);
+            known.trainings += 1;
+            known.evaluations += evaluations.iter().filter(has_result).count() as u64;
+        }
+        Ok(())
+    }
+
     fn insert_cell(&self, revision: Key, cell: u32, description: &Cell) -> Result<()> {
         let Cell { needs, data, labels, settings, conditions } = description;
         self.execute(
-            "INSERT INTO cells VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+            "INSERT INTO cells VALUES (?1, ?2, ?3, ?4, ?5, ?6, NULL)",
             params![revision, cell, Json(needs), data, labels, settings],
         )?;
         for ([labels, definition], ordinal) in conditions.iter().zip(0_u32..) {

@@ -47,13 +47,15 @@ impl Store {
             |row| Ok((row.status()?, row.unsigned("count")?)),
         )?;
         let of = |wanted| counts.iter().find(|(status, _)| *status == wanted).map_or(0, |c| c.1);
-        let unfinished = of(Status::Pending);
+        let pruned = self.count_pruned(revision, kind)?;
+        let unfinished = of(Status::Pending) - pruned;
         Ok(Tally {
             pending: if is_served { unfinished } else { 0 },
             succeeded: of(Status::Succeeded),
             diverged: of(Status::Diverged),
             over_budget: of(Status::OverBudget),
             failed: of(Status::Failed),
+            pruned,
             cancelled: if is_served { 0 } else { unfinished },
         })
     }

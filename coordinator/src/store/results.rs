@@ -1,10 +1,10 @@
 //! Reading results.
 
-use odesweep_proto::v1::{Curve, Epoch, Metric};
+use odesweep_proto::v1::{Curve, Epoch, Metric, ReadWeightsResponse};
 use odesweep_sweeps::{Labels, Metrics, Row, TrainingId};
 use rusqlite::params;
 
-use super::columns::Columns;
+use super::columns::{Columns, Json, Text};
 use super::{Result, RevisionKey, Store};
 
 /// Few enough to fit in a message, and to keep no worker waiting while they are read.
@@ -23,11 +23,13 @@ impl Store {
     ) -> Result<(Vec<Row>, Option<Cursor>)> {
         let mut last = from;
         let rows = self.all(
-            "SELECT t.id AS training, e.id AS evaluation, seed, e.reason, hardware, position, pe.ordinal,
+            "SELECT t.id AS training, e.id AS evaluation, seed, hardware, position, pe.ordinal,
                     c.labels AS training_labels, d.labels AS evaluation_labels,
                     t.metrics AS training_metrics, e.metrics AS evaluation_metrics,
                     max(t.attempts, e.attempts) AS attempts,
+                    iif(e.status = 'pending', 'stopped early, after epoch ' || pruned_at, e.reason) AS reason,
                     CASE WHEN e.status != 'pending' THEN e.status
+                         WHEN pruned_at IS NOT NULL THEN 'pruned'
                          WHEN NOT ?5 THEN 'cancelled'
                          WHEN t.key IN (SELECT training FROM leases) THEN 'running'
                          ELSE 'pending' END AS status
@@ -54,6 +56,17 @@ impl Store {
             [revision],
             |row| row.parsed("id"),
         )
+    }
+
+    pub(crate) fn weights(&self, training: TrainingId) -> Result<ReadWeightsResponse> {
+        let key =
+            self.optional("SELECT key FROM trainings WHERE id = ?1", [Text(training)], |row| {
+                row.get(0)
+            })?;
+        let Some(key) = key else { return Ok(ReadWeightsResponse::default()) };
+        let sql = "SELECT digest FROM checkpoints WHERE training = ?1 AND is_final";
+        let digest = self.optional(sql, [key], |row| row.get(0))?;
+        Ok(ReadWeightsResponse { training_json: Json(self.definition(key)?.0).text(), digest })
     }
 
     pub(crate) fn curve(&self, training: TrainingId) -> Result<Curve> {

@@ -20,7 +20,7 @@ pub(crate) struct RevisionKey(pub(super) i64);
 pub(crate) struct Submission {
     pub(crate) source: Source,
     pub(crate) sweep: Sweep,
-    /// The digest of each task's dataset, for the tasks that have one.
+    /// The digest of each task's dataset, for the tasks that have one, and of each upload.
     pub(crate) data: BTreeMap<String, String>,
     pub(crate) numerics_version: u32,
     pub(crate) priority: Option<i32>,
@@ -36,9 +36,9 @@ impl Store {
         let Submission { source, sweep, data, numerics_version, .. } = submission;
         let (overrides, resources) = (Json(&source.overrides), Json(sweep.resources()));
         self.optional(
-            "INSERT INTO revisions (sweep, yaml, overrides, resources, data, numerics_version)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6) RETURNING key",
-            params![sweep.name(), source.yaml, overrides, resources, Json(data), numerics_version],
+            "INSERT INTO revisions (sweep, yaml, overrides, resources, data, numerics_version, stop_early)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) RETURNING key",
+            params![sweep.name(), source.yaml, overrides, resources, Json(data), numerics_version, Json(sweep.stop_early())],
             |row| row.get(0).map(RevisionKey),
         )
     }

@@ -23,7 +23,9 @@ CREATE TABLE revisions (
     yaml             TEXT NOT NULL,
     overrides        TEXT NOT NULL,
     resources        TEXT NOT NULL,
-    -- The digest of each task's dataset.
+    -- With the cells that compete for each row, or `null`.
+    stop_early       TEXT NOT NULL,
+    -- The digest of each task's dataset, and of each upload.
     data             TEXT NOT NULL,
     numerics_version INTEGER NOT NULL,
     UNIQUE (sweep, number)
@@ -37,8 +39,12 @@ CREATE TABLE cells (
     data       TEXT,
     labels     TEXT NOT NULL,
     settings   TEXT NOT NULL,
+    -- The epoch after which this revision stopped it early.
+    pruned_at  INTEGER,
     PRIMARY KEY (revision, cell)
 ) STRICT;
+
+CREATE INDEX pruned_cells ON cells (revision) WHERE pruned_at IS NOT NULL;
 
 -- One evaluation of one cell.
 CREATE TABLE conditions (
@@ -136,8 +142,7 @@ CREATE INDEX checkpoints_by_lineage ON checkpoints (lineage);
 CREATE TABLE leases (
     training     INTEGER PRIMARY KEY REFERENCES trainings,
     worker       TEXT NOT NULL,
-    slot_kind    TEXT NOT NULL,
-    memory_mib   INTEGER NOT NULL,
+    capacity     TEXT NOT NULL,
     is_exclusive INTEGER NOT NULL,
     -- The same for all trainings that differ only in `epochs`, and this one's `epochs`.
     lineage      TEXT NOT NULL,

@@ -27,20 +27,26 @@ impl Store {
         )
     }
 
-    /// A revision's unfinished jobs. One that was submitted under another numerics version has
+    /// A revision's unfinished jobs, or the one at a position. One that was submitted under another numerics version has
     /// none: today's workers would compute something else under their names.
-    pub(crate) fn jobs(&self, revision: RevisionKey, numerics_version: u32) -> Result<Vec<Job>> {
+    pub(crate) fn jobs(
+        &self,
+        revision: RevisionKey,
+        numerics_version: u32,
+        position: Option<u32>,
+    ) -> Result<Vec<Job>> {
+        let [first, last] = position.map_or([0, u32::MAX], |position| [position; 2]);
         self.all(
             "SELECT id, position, needs, last_attempt, faults, ran_out_of_memory
              FROM revisions r CROSS JOIN planned_trainings p ON p.revision = r.key
              JOIN trainings t ON t.key = p.training
              JOIN cells c ON (c.revision, c.cell) = (p.revision, p.cell)
-             WHERE r.key = ?1 AND numerics_version = ?2 AND EXISTS (
+             WHERE r.key = ?1 AND numerics_version = ?2 AND position BETWEEN ?3 AND ?4 AND EXISTS (
                  SELECT 1 FROM planned_evaluations pe JOIN evaluations e ON e.key = pe.evaluation
                  WHERE (pe.revision, pe.position) = (p.revision, p.position)
                    AND e.status = 'pending')
              ORDER BY position",
-            params![revision.0, numerics_version],
+            params![revision.0, numerics_version, first, last],
             read_job,
         )
     }

@@ -37,6 +37,8 @@ pub(crate) fn sweep_of(seeds: &[u64]) -> String {
 
 pub(crate) fn idle_slot() -> AcquireRequest {
     AcquireRequest {
+        allows_commands: false,
+        extra: 0,
         worker: "test".into(),
         device: Device::Cpu.into(),
         hardware: "a test's CPU".into(),
@@ -135,6 +137,7 @@ impl Cluster {
                 slot_arguments: Vec::new(),
             }],
             memory_mib: 1024,
+            allows_commands: false,
             slot_program: "sh".into(),
             slot_arguments: script.shell_arguments(),
             numerics_version: NUMERICS,

@@ -2,26 +2,40 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexMap;
 use itertools::Itertools;
+use serde::Serialize;
 
 use super::settle::Context;
 use super::{Demands, Design, Expansion, Place};
 use crate::error::{Checked, Origin, Problem};
 use crate::identity::digest;
-use crate::registry::{Registry, policies, settings};
+use crate::registry::{Registry, nets, policies, settings};
 use crate::value::Value;
-use crate::{Dtype, Settings};
+use crate::{Dtype, Labels, Settings};
 
 pub(crate) const MAX_TRAININGS: u64 = 10_000_000;
 const MAX_EVALUATIONS: u64 = 100_000_000;
 const MAX_EVALUATIONS_EACH: u64 = 10_000;
+
+/// Points of the grids that repeat an earlier one, because some of their axes have no effect there.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Collapse {
+    /// The axes on which they differ from it. None, if they repeat it as written.
+    pub axes: Vec<String>,
+    /// How many.
+    pub points: u64,
+    /// One of the cells that they became.
+    pub example: Labels,
+}
 
 /// What one seed of a sweep comes to.
 #[derive(Debug, Default)]
 pub(crate) struct Counts {
     pub(crate) cells: u64,
     pub(crate) evaluations: u64,
-    pub(crate) collapsed: u64,
+    /// By their axes.
+    pub(crate) collapses: IndexMap<Vec<String>, Collapse>,
     pub(crate) excluded: u64,
     pub(crate) demands: Demands,
 }
@@ -69,8 +83,8 @@ struct Census {
     counts: Counts,
     /// For each selector of `exclude`, whether it has matched.
     matched: Vec<bool>,
-    /// By the digest of a cell's settings, what its evaluations take from it.
-    seen: HashMap<u128, Context>,
+    /// By the digest of a cell's settings, its position among the cells.
+    seen: HashMap<u128, usize>,
     /// Whether an evaluation resolves depends only on its context and on what `as_trained` names,
     /// and whether its tolerance can be met on the dtype.
     checked: HashSet<(Context, usize, &'static str, Dtype)>,
@@ -89,15 +103,33 @@ impl Census {
         }
         let settings = settings::resolve(&point, &self.expansion.registry)?;
         let identity = digest(&serde_json::to_vec(&settings).expect("settings are plain data"));
-        if let Some(earlier) = self.seen.insert(identity, context) {
-            self.counts.collapsed += 1;
-            return self.check_same_evaluations([earlier, context], &settings);
+        let cell = *self.seen.entry(identity).or_insert(self.expansion.cells.len());
+        if let Some(&earlier) = self.expansion.cells.get(cell) {
+            self.note_collapse([earlier, place], &point);
+            let contexts = [self.expansion.training_point(earlier).1, context];
+            return self.check_same_evaluations(contexts, &settings);
         }
+        nets::check_shapes(&point, &settings, &self.expansion.registry)?;
         self.counts.evaluations += self.count_evaluations(place, &point, context, &settings)?;
         self.counts.cells += 1;
         self.counts.demands.add(&self.expansion.registry.task(context.task).task, &settings);
         self.expansion.cells.push(place);
         Ok(())
+    }
+
+    fn note_collapse(&mut self, places: [Place; 2], point: &Value) {
+        let Expansion { design, .. } = &self.expansion;
+        let [earlier, later] = places.map(|place| design.grids[place.grid].point(place.index));
+        let first = |axes: &Vec<String>| {
+            let mut example = self.expansion.labels(point);
+            example.retain(|name, _| design.axes.iter().any(|axis| axis.to_string() == *name));
+            Collapse { axes: axes.clone(), points: 0, example }
+        };
+        self.counts
+            .collapses
+            .entry(later.differences(&earlier))
+            .or_insert_with_key(first)
+            .points += 1;
     }
 
     /// Points that are one training must also be evaluated alike, or the first would silently stand for both.

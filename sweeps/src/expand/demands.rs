@@ -1,15 +1,21 @@
 //! What a sweep's cells ask of their data and of their precision, gathered as they are counted.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::registry::Task;
 use crate::value::number_text;
-use crate::{Gradient, Integrator, Model, Settings, Stepping};
+use crate::{Gradient, Integrator, Model, Settings, Stepping, Upload};
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Demands {
     /// For each task, the most training samples that a cell needs, unless one needs them all.
     pub(crate) samples: IndexMap<&'static str, Option<usize>>,
+    /// What they read of the user's own files.
+    pub(crate) uploads: IndexSet<Upload>,
+    /// The columns of a table that names none.
+    pub(crate) columns: IndexSet<&'static str>,
+    /// Whether some cell trains with no validation set.
+    pub(crate) lacks_validation: bool,
     /// Whether some cell has a `train_limit` or a `test_limit`.
     is_limited: bool,
     /// Whether some flow is solved with fixed steps.
@@ -24,8 +30,11 @@ impl Demands {
     pub(super) fn add(&mut self, task: &Task, settings: &Settings) {
         let most = self.samples.entry(task.description.name).or_insert(Some(0));
         *most = most.zip(settings.samples_needed()).map(|(most, own)| most.max(own));
+        self.uploads.extend(settings.upload());
+        self.columns.extend((task.columns)(settings));
+        self.lacks_validation |= settings.split().validation == 0.0 && !settings.is_program();
         self.is_limited |= settings.train_limit.or(settings.test_limit).is_some();
-        self.has_augmented_flow |= task.is_flow && settings.model != Model::Node;
+        self.has_augmented_flow |= (task.is_flow)(settings) && settings.model != Model::Node;
         self.add_integrator(task, &settings.solver, settings);
         if let Gradient::Adjoint { tolerance: Some(backward) }
         | Gradient::Seminorm { tolerance: Some(backward) } = settings.gradient
@@ -43,7 +52,7 @@ impl Demands {
         for solver in integrator.candidates() {
             match solver.stepping {
                 Stepping::Adaptive { rtol, .. } => self.add_tolerance(rtol, settings),
-                Stepping::Fixed { .. } => self.has_fixed_step_flow |= task.is_flow,
+                Stepping::Fixed { .. } => self.has_fixed_step_flow |= (task.is_flow)(settings),
             }
         }
     }

@@ -3,12 +3,17 @@
 mod census;
 mod demands;
 mod grid;
+mod sample;
 mod settle;
+mod zip;
 
+pub use census::Collapse;
 pub(crate) use census::MAX_TRAININGS;
 pub(crate) use demands::Demands;
 pub(crate) use grid::{Axis, Grid, Section};
+pub(crate) use sample::Sample;
 pub(crate) use settle::spread_tolerance;
+pub(crate) use zip::Zip;
 
 use std::collections::HashMap;
 
@@ -70,6 +75,7 @@ impl Expansion {
     fn empty(design: Design, registry: &Registry) -> Self {
         let labelled = ALWAYS_LABELLED
             .into_iter()
+            .filter(|_| !registry.is_for_a_program())
             .map(Path::of)
             .chain(design.axes.iter().cloned())
             .unique()
@@ -97,12 +103,20 @@ impl Expansion {
         })
     }
 
-    /// The labels of a training's point, or of an evaluation's.
-    pub(crate) fn labels(&self, point: &Value) -> Labels {
-        self.labelled
-            .iter()
-            .filter_map(|path| path.label(point).map(|label| (path.to_string(), label)))
-            .collect()
+    /// Keeps the cells that `is_kept` accepts.
+    pub(crate) fn retain(&mut self, mut is_kept: impl FnMut(&Value) -> bool) {
+        let mut cells = std::mem::take(&mut self.cells);
+        cells.retain(|&place| is_kept(&self.training_point(place).0));
+        self.cells = cells;
+    }
+
+    pub(crate) fn labels(&self, training: &Value) -> Labels {
+        self.labels_on(false, training)
+    }
+
+    fn labels_on(&self, is_evaluation: bool, point: &Value) -> Labels {
+        let paths = self.labelled.iter().filter(|path| path.is_evaluation() == is_evaluation);
+        paths.filter_map(|path| path.label(point).map(|label| (path.to_string(), label))).collect()
     }
 
     /// `include` is added after `exclude`, which therefore applies to the first grid alone.
@@ -112,6 +126,11 @@ impl Expansion {
 
     fn training_point(&self, place: Place) -> (Value, Context) {
         let written = self.design.grids[place.grid].point(place.index);
+        if self.registry.is_for_a_program() {
+            let mut point = self.registry.blank(self.registry.settings());
+            written.apply(&mut point);
+            return (point, Context::PROGRAM);
+        }
         let task = self
             .registry
             .task(written.name("task").expect("every grid was checked to have a task"));
@@ -130,7 +149,7 @@ impl Expansion {
             let mut point = blank.clone();
             self.design.evaluate.point(index).apply(&mut point);
             settle::settle_evaluation(&mut point, context, self.registry.task(context.task));
-            EvaluationPoint { labels: self.labels(&point), point }
+            EvaluationPoint { labels: self.labels_on(true, &point), point }
         };
         let points = (0..self.design.evaluate.len()).map(point);
         points.unique_by(|evaluation| evaluation.labels.clone().into_iter().collect_vec()).collect()

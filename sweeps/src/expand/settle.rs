@@ -3,7 +3,7 @@
 //! Afterwards the point shows what will really run, which is what labels and selectors should see.
 
 use crate::registry::solvers::INHERITED;
-use crate::registry::{RegisteredTask, settings};
+use crate::registry::{RegisteredTask, program, settings};
 use crate::value::{Data, Value};
 
 /// All that an evaluation takes from its training, `as_trained` aside.
@@ -15,6 +15,8 @@ pub(super) struct Context {
 }
 
 impl Context {
+    pub(super) const PROGRAM: Self = Self { task: program::NAME, end: "", error_norm: "" };
+
     /// The setting in which it differs from another of the same task.
     pub(super) fn differs_by(self, other: Self) -> &'static str {
         if self.end == other.end { "error_norm" } else { "end" }

@@ -77,6 +77,12 @@ pub enum Kind {
     Number(Range),
     /// One of these words.
     Word(&'static [&'static str]),
+    /// Any text, without the spaces around it.
+    Text,
+    /// Text that is kept exactly as it is written.
+    Verbatim,
+    /// Whatever JSON can hold.
+    Any,
     /// A list of one or more.
     List(&'static Kind),
     /// A mapping of options.
@@ -98,6 +104,8 @@ pub enum Family {
     Tasks,
     /// The models.
     Models,
+    /// The sweep's `nets`, and the task's own network, which a mapping with no `name` means.
+    Nets(&'static Description),
     /// The registry's solvers, and these.
     Solvers(&'static [Description]),
     /// The registry's regularisers, and these.

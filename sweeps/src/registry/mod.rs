@@ -4,16 +4,20 @@
 
 mod description;
 pub(crate) mod models;
+pub(crate) mod nets;
 pub(crate) mod optimisation;
 pub(crate) mod policies;
+pub(crate) mod program;
 pub(crate) mod regularizers;
 pub(crate) mod settings;
 pub(crate) mod solvers;
 mod tasks;
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, PoisonError};
 
 pub use description::{Description, Fallback, Family, Kind, Range, Setting};
+pub use nets::{Misfit, ShapeCheck};
 pub use regularizers::{Regularizer, Requirement, Usage};
 pub(crate) use tasks::RegisteredTask;
 pub use tasks::{SPLIT, Task};
@@ -26,6 +30,11 @@ pub struct Registry {
     tasks: Vec<Arc<RegisteredTask>>,
     solvers: Vec<Description>,
     regularizers: Vec<Regularizer>,
+    shape_check: Option<Arc<dyn ShapeCheck>>,
+    /// Those of the sweep that is being read.
+    nets: Vec<nets::Net>,
+    /// Its settings, if it runs a program.
+    program: Option<Vec<Setting>>,
 }
 
 impl Registry {
@@ -35,6 +44,9 @@ impl Registry {
             tasks: Vec::new(),
             solvers: solvers::BUILTIN.to_vec(),
             regularizers: regularizers::BUILTIN.to_vec(),
+            shape_check: None,
+            nets: Vec::new(),
+            program: None,
         };
         tasks::BUILTIN
             .iter()
@@ -44,9 +56,29 @@ impl Registry {
     }
 
     /// Adds a task. An error's location is within the text of its defaults.
-    fn with_task(mut self, task: Task) -> Result<Self, SweepError> {
+    pub fn with_task(mut self, task: Task) -> Result<Self, SweepError> {
         self.tasks.push(Arc::new(RegisteredTask::new(task, &self)?));
         Ok(self)
+    }
+
+    /// Adds a regulariser.
+    pub fn with_regularizer(mut self, regularizer: Regularizer) -> Self {
+        self.regularizers.push(regularizer);
+        self
+    }
+
+    /// Has a sweep's own networks checked against their inputs, which takes an engine's knowledge of layers.
+    pub fn with_shape_check(self, check: Arc<dyn ShapeCheck>) -> Self {
+        Self { shape_check: Some(check), ..self }
+    }
+
+    /// The keys of `train` and `grid`.
+    pub(crate) fn settings(&self) -> &[Setting] {
+        self.program.as_deref().unwrap_or(settings::TRAINING)
+    }
+
+    pub(crate) fn is_for_a_program(&self) -> bool {
+        self.program.is_some()
     }
 
     /// The members of a family.
@@ -57,6 +89,9 @@ impl Registry {
                 self.tasks.iter().map(|registered| registered.task.description).collect()
             }
             Family::Models => models::ALL.iter().map(|model| model.description).collect(),
+            Family::Nets(own) => {
+                [*own].into_iter().chain(self.nets.iter().map(|net| net.description)).collect()
+            }
             Family::Solvers(others) => [&self.solvers, others].concat(),
             Family::Regularizers(others) => others
                 .iter()
@@ -81,4 +116,13 @@ impl Registry {
             .find(|member| member.description.name == name)
             .expect("the name was checked")
     }
+}
+
+/// A name from a sweep, made to last as long as those in descriptions. Each is stored once.
+fn lasting(name: &str) -> &'static str {
+    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    let name = names.get(name).copied().unwrap_or_else(|| name.to_owned().leak());
+    names.insert(name);
+    name
 }

@@ -94,7 +94,7 @@ const TWO_STAGES_AT_THE_END: Requirement = Requirement {
 const NOT_A_FLOW: Requirement = Requirement {
     needs: "a task that is not a flow",
     setting: "task",
-    holds: |usage| !usage.task.is_flow,
+    holds: |usage| !(usage.task.is_flow)(usage.settings),
 };
 
 const WITHIN_THE_INTERVAL: Requirement = Requirement {

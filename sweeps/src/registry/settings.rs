@@ -3,7 +3,8 @@
 use serde_json::{Map, Value as Json};
 
 use super::{
-    Family, Kind, Range, Registry, Setting, models, optimisation, policies, regularizers, solvers,
+    Description, Family, Kind, Range, Registry, Setting, models, nets, optimisation, policies,
+    program, regularizers, solvers,
 };
 use crate::error::{Checked, Problem};
 use crate::needs::{needs_cpu, needs_gpu};
@@ -13,11 +14,15 @@ use crate::{Choice, FieldOptions, Precision, Settings, Stepping};
 /// A task without a dataset allocates as many samples as it is asked for.
 const SAMPLES: Range = Range::whole(1, 1_000_000);
 
+pub(crate) const TASK: Setting = Setting::new("task", Kind::Choice(Family::Tasks));
+
 /// The keys of `train` and `grid`. Each task gives the required ones a default.
 pub(crate) const TRAINING: &[Setting] = &[
-    Setting::new("task", Kind::Choice(Family::Tasks)),
+    TASK,
     Setting::new("model", Kind::Choice(Family::Models)).or_named(DEFAULT_MODEL),
-    Setting::new("field", Kind::Group(&[Setting::number("width", Range::whole(1, 16_384))])),
+    nets::site("field", &Description::new(nets::OWN, &[Setting::number("width", nets::SIZE)])),
+    nets::site("stem", &Description::new(nets::OWN, &[])),
+    nets::site("head", &Description::new(nets::OWN, &[])),
     Setting::new("solver", Kind::Choice(policies::TRAINING)).or_named("dopri5"),
     solvers::TOLERANCE,
     solvers::RTOL,
@@ -53,12 +58,28 @@ pub(crate) const DEFAULT_MODEL: &str = "node";
 /// Resolves a settled point, or says why it cannot be trained.
 pub(crate) fn resolve(point: &Value, registry: &Registry) -> Checked<Settings> {
     check_complete(point, "the sweep")?;
+    let settings = if registry.is_for_a_program() {
+        program::resolve(point)
+    } else {
+        resolve_training(point, registry)?
+    };
+    (registry.task(&settings.task.name).task.check)(&settings)
+        .map_err(|message| Problem::Impossible(message.to_owned()).at(point["task"].origin))?;
+    Ok(settings)
+}
+
+fn resolve_training(point: &Value, registry: &Registry) -> Checked<Settings> {
+    let sized = match point["field"].name() {
+        nets::OWN => point,
+        _ => registry.task(point["task"].name()).defaults(point["model"].name()),
+    };
     let count = |key| point[key].as_number().map(|number| number as usize);
     let solver = policies::resolve(&point["solver"], None)?;
     let settings = Settings {
         task: choice(&point["task"]),
         model: models::resolve(&point["model"]),
-        field: FieldOptions { width: point["field"]["width"].number() as usize },
+        field: FieldOptions { width: sized["field"]["width"].number() as usize },
+        nets: nets::resolve(point, registry)?,
         gradient: optimisation::gradient(&point["gradient"], &solver),
         solver,
         regularizer: regularizers::terms(&point["regularizer"])?.into_iter().map(choice).collect(),
@@ -77,12 +98,12 @@ pub(crate) fn resolve(point: &Value, registry: &Registry) -> Checked<Settings> {
         max_steps: point["max_steps"].number() as usize,
         max_nfe: count("max_nfe"),
         device: point["device"].as_variant(),
+        config: Map::new(),
+        is_smoke: false,
     };
     regularizers::check(point, &settings, registry)?;
     check_steps(point, &settings, registry)?;
     check_device(point, &settings)?;
-    (registry.task(&settings.task.name).task.check)(&settings)
-        .map_err(|message| Problem::Impossible(message.to_owned()).at(point["task"].origin))?;
     Ok(settings)
 }
 
@@ -126,11 +147,11 @@ fn check_complete(value: &Value, owner: &str) -> Checked<()> {
     value.children().try_for_each(|child| check_complete(child, owner))
 }
 
-fn choice(value: &Value) -> Choice {
+pub(super) fn choice(value: &Value) -> Choice {
     Choice { name: value.name().to_owned(), options: options(value) }
 }
 
-fn options(value: &Value) -> Map<String, Json> {
+pub(super) fn options(value: &Value) -> Map<String, Json> {
     let set = value.options.iter().filter(|(_, option)| option.is_set());
     set.map(|(key, option)| ((*key).to_owned(), json(option))).collect()
 }
@@ -145,6 +166,7 @@ fn json(value: &Value) -> Json {
         Data::Name(name) => {
             [("name".to_owned(), Json::from(*name))].into_iter().chain(options(value)).collect()
         }
+        Data::Json(json) => json.clone(),
         Data::Group => Json::Object(options(value)),
         Data::List(items) => items.iter().map(json).collect(),
         Data::Shares(shares) => shares.iter().cloned().collect(),

@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 use super::Column;
 use crate::error::{Checked, Origin, Problem};
-use crate::registry::{Family, Registry, Task};
+use crate::expand::Demands;
+use crate::registry::{Family, Registry};
 
 const OF_A_TRAINING: [&str; 8] = [
     "parameters",
@@ -29,20 +30,31 @@ pub(crate) struct Catalogue {
     of_an_evaluation: Vec<&'static str>,
     /// Of a table that names none.
     pub(super) columns: Vec<Column>,
+    /// Whether they are a program's, which can have any name.
+    pub(super) is_open: bool,
 }
 
 impl Catalogue {
-    pub(crate) fn new<'a>(tasks: impl Iterator<Item = &'a Task> + Clone) -> Self {
-        let own = tasks.clone().flat_map(|task| task.metrics).copied();
-        let columns = tasks.flat_map(|task| task.columns).unique();
+    pub(crate) fn new(demands: &Demands, registry: &Registry) -> Self {
+        let own = demands.samples.keys().flat_map(|task| registry.task(task).task.metrics).copied();
         Self {
             of_an_evaluation: LEADING.into_iter().chain(own).chain(TRAILING).unique().collect(),
-            columns: columns.map(|&name| Column::Metric(name.to_owned())).collect(),
+            columns: demands.columns.iter().map(|&name| Column::Metric(name.to_owned())).collect(),
+            is_open: registry.is_for_a_program(),
         }
     }
 
     pub(crate) fn metrics(&self) -> impl Iterator<Item = &'static str> {
-        OF_A_TRAINING.into_iter().chain(self.of_an_evaluation.iter().copied())
+        let known = OF_A_TRAINING.into_iter().chain(self.of_an_evaluation.iter().copied());
+        known.filter(|_| !self.is_open)
+    }
+
+    /// Of a program's metrics, only the name can tell.
+    pub(super) fn is_of_the_test_set(&self, metric: &str) -> bool {
+        if self.is_open {
+            return metric.starts_with("test");
+        }
+        !needs_validation(metric) && !OF_A_TRAINING.contains(&metric)
     }
 
     /// Refuses a name that is no metric. `others` are the further names that would have been valid.
@@ -53,6 +65,9 @@ impl Catalogue {
         others: &[&str],
         registry: &Registry,
     ) -> Checked<()> {
+        if self.is_open && !others.contains(&name) {
+            return Ok(());
+        }
         let shares = registry
             .members(Family::Solvers(&[]))
             .into_iter()
@@ -87,8 +102,4 @@ impl Catalogue {
 
 pub(super) fn needs_validation(metric: &str) -> bool {
     metric.starts_with(VALIDATION)
-}
-
-pub(super) fn is_of_the_test_set(metric: &str) -> bool {
-    !needs_validation(metric) && !OF_A_TRAINING.contains(&metric)
 }

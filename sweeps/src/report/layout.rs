@@ -6,17 +6,23 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::catalogue::needs_validation;
-use super::{Candidate, Layout, LayoutRow, TableSpec};
+use super::{Candidate, Catalogue, Layout, LayoutRow, TableSpec};
 use crate::error::{Checked, Fault, Origin, Problem};
 use crate::expand::{Cell, Expansion};
 use crate::path::Path;
+use crate::registry::program;
 use crate::value::{Data, Value};
 
 /// A condition's label on each axis, with the tuned settings left out. A row's candidates share one.
 type Key = Vec<String>;
 
 impl TableSpec {
-    pub(crate) fn lay_out(self, sweep: &str, expansion: &Expansion) -> Checked<Layout> {
+    pub(crate) fn lay_out(
+        self,
+        sweep: &str,
+        expansion: &Expansion,
+        catalogue: &Catalogue,
+    ) -> Checked<Layout> {
         let axes = &expansion.design.axes;
         let mut builder = Builder {
             // A choice's label shows its options already.
@@ -37,7 +43,7 @@ impl TableSpec {
                 .try_for_each(|index| builder.place(&cell, first_condition, index))?;
             first_condition += cell.evaluations.len();
         }
-        builder.finish(sweep)
+        builder.finish(sweep, catalogue)
     }
 }
 
@@ -156,7 +162,7 @@ impl Builder<'_> {
         }
     }
 
-    fn finish(mut self, sweep: &str) -> Checked<Layout> {
+    fn finish(mut self, sweep: &str, catalogue: &Catalogue) -> Checked<Layout> {
         let table = self.table;
         if let Some(row) = self.rows.iter().position(|row| row.candidates.is_empty()) {
             return Err(Problem::MatchesNothing.at(table.rows[row].selector.origin));
@@ -184,9 +190,10 @@ impl Builder<'_> {
                 vec![String::new()]
             },
             columns: table.columns.iter().cloned().collect(),
+            shows_all_metrics: table.shows_all_metrics,
             spread: table.spread,
             rows: self.rows,
-            tuning: table.tune.as_ref().map(|tune| tune.tuning()),
+            tuning: table.tune.as_ref().map(|tune| tune.tuning(catalogue)),
         })
     }
 
@@ -207,10 +214,11 @@ fn label(path: &Path, training: &Value, evaluation: &Value) -> Option<String> {
 }
 
 fn has_validation(training: &Value) -> bool {
-    training["task"]["split"]["validation"].as_number().is_some_and(|fraction| fraction > 0.0)
+    let task = &training["task"];
+    task.name() == program::NAME || task["split"]["validation"].as_number() > Some(0.0)
 }
 
-fn no_validation_split(origin: Origin) -> Fault {
+pub(super) fn no_validation_split(origin: Origin) -> Fault {
     let message =
         "this needs a validation split; give the task the option `split: {validation: 0.2}`";
     Problem::Impossible(message.to_owned()).at(origin)

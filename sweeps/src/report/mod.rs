@@ -6,10 +6,13 @@
 mod catalogue;
 mod layout;
 mod spec;
+mod stop_early;
 mod tune;
 
 pub(crate) use catalogue::Catalogue;
-pub(crate) use spec::TableSpec;
+pub(crate) use spec::{KEYS as TABLE_KEYS, TableSpec};
+pub use stop_early::StopEarly;
+pub(crate) use stop_early::{KEYS as STOP_EARLY_KEYS, StopEarlySpec};
 pub use tune::{Criterion, Goal, Margin};
 
 use indexmap::IndexMap;
@@ -25,6 +28,8 @@ pub struct Layout {
     pub headings: Vec<String>,
     /// The columns after the labels.
     pub columns: Vec<Column>,
+    /// Whether every metric that the rows have comes before them, as for a program that names no `columns`.
+    pub shows_all_metrics: bool,
     /// What follows each mean.
     pub spread: Spread,
     /// At least one.

@@ -12,10 +12,15 @@ use crate::registry::{Range, Registry, settings};
 use crate::selector::Selector;
 use crate::yaml::Node;
 
+pub(crate) const KEYS: [&str; 7] =
+    ["title", "columns", "spread", "rows", "baseline", "tune", "epoch"];
+
 #[derive(Debug)]
 pub(crate) struct TableSpec {
     pub(super) title: Option<String>,
     pub(super) columns: IndexSet<Column>,
+    /// Whether it also shows whatever a program measures.
+    pub(super) shows_all_metrics: bool,
     /// The paths of the columns that are settings.
     pub(super) settings: Vec<Path>,
     /// Where a column asks for a metric of the validation split.
@@ -39,6 +44,7 @@ impl TableSpec {
         Self {
             title: None,
             columns: catalogue.columns.iter().cloned().collect(),
+            shows_all_metrics: catalogue.is_open,
             settings: Vec::new(),
             validation_column: None,
             spread: Spread::StandardDeviation,
@@ -48,17 +54,24 @@ impl TableSpec {
         }
     }
 
+    /// Makes it choose among candidates, and show the settings that it chose.
+    pub(super) fn tuned(mut self, tune: TuneSpec) -> Self {
+        self.columns.extend(tune.over.iter().map(|path| Column::Setting(path.to_string())));
+        Self { settings: tune.over.clone(), tune: Some(tune), ..self }
+    }
+
     pub(crate) fn parse(node: &Node, catalogue: &Catalogue, registry: &Registry) -> Checked<Self> {
-        let keys = ["title", "columns", "spread", "rows", "baseline", "tune", "epoch"];
-        let [title, columns, spread, rows, baseline, tune, epoch] = node.fields("report", keys)?;
+        let [title, columns, spread, rows, baseline, tune, epoch] = node.fields("report", KEYS)?;
         let mut table = Self {
             title: title.map(|title| title.text("title")).transpose()?,
             baseline: baseline
                 .map(|baseline| Selector::parse(baseline, "baseline", registry))
                 .transpose()?,
-            tune: tune.map(|tune| TuneSpec::parse(tune, catalogue, registry)).transpose()?,
             ..Self::following_axes(catalogue)
         };
+        if let Some(tune) = tune {
+            table = table.tuned(TuneSpec::parse(tune, catalogue, registry)?);
+        }
         if let Some(epoch) = epoch {
             // Evaluations run on the final checkpoint, so that is the one epoch a table can show.
             epoch.one_of("epoch", &[("last", ())])?;
@@ -68,21 +81,11 @@ impl TableSpec {
             table.spread =
                 spread.one_of("spread", &spreads.map(|spread| (spread.as_str(), spread)))?;
         }
-        match (columns, &table.tune) {
-            (Some(columns), _) => {
-                table.columns.clear();
-                columns
-                    .some_items("columns")?
-                    .iter()
-                    .try_for_each(|node| table.add_column(node, catalogue, registry))?;
+        if let Some(columns) = columns {
+            (table.columns, table.settings, table.shows_all_metrics) = Default::default();
+            for node in columns.some_items("columns")? {
+                table.add_column(node, catalogue, registry)?;
             }
-            (None, Some(tune)) => {
-                table
-                    .columns
-                    .extend(tune.over.iter().map(|path| Column::Setting(path.to_string())));
-                table.settings = tune.over.clone();
-            }
-            (None, None) => {}
         }
         if let Some(rows) = rows {
             table.rows = rows
@@ -101,14 +104,18 @@ impl TableSpec {
         registry: &Registry,
     ) -> Checked<()> {
         let name = node.text("columns")?;
-        let keys = settings::TRAINING
+        let keys = registry
+            .settings()
             .iter()
             .chain(settings::EVALUATION)
             .map(|setting| setting.name)
             .collect_vec();
         let column = match catalogue.check(&name, node.origin, &keys, registry) {
             Ok(()) => Column::Metric(name.clone()),
-            Err(_) if name.split('.').next().is_some_and(|key| keys.contains(&key)) => {
+            Err(_)
+                if catalogue.is_open
+                    || name.split('.').next().is_some_and(|key| keys.contains(&key)) =>
+            {
                 self.settings.push(Path::parse(&name, node.origin, registry)?.0);
                 Column::Setting(name.clone())
             }

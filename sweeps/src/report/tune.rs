@@ -1,8 +1,8 @@
 //! A table's `tune`: which settings are chosen, and by what.
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
-use super::catalogue::is_of_the_test_set;
 use super::{Catalogue, Tuning};
 use crate::error::{Checked, Origin, Problem};
 use crate::path::Path;
@@ -22,7 +22,8 @@ pub struct Criterion {
 }
 
 /// Which end of a metric is best.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Goal {
     /// The lowest.
     Min,
@@ -56,27 +57,43 @@ impl TuneSpec {
             let message = "the last criterion picks the best that is left, so `within` would do nothing there";
             return Err(Problem::Impossible(message.to_owned()).at(within.origin));
         }
-        let path = |node: &Node| Ok(Path::parse(&node.text("over")?, node.origin, registry)?.0);
         Ok(Self {
             origin: node.origin,
-            over: over.iter().map(path).try_collect()?,
+            over: paths(over, registry)?,
             at: at.map(|at| Selector::parse(at, "at", registry)).transpose()?,
             by: by.iter().map(|node| criterion(node, catalogue, registry)).try_collect()?,
         })
     }
 
-    pub(super) fn tuning(&self) -> Tuning {
+    pub(super) fn tuning(&self, catalogue: &Catalogue) -> Tuning {
         Tuning {
             over: self.over.iter().map(Path::to_string).collect(),
             by: self.by.clone(),
-            uses_test_data: self.by.iter().any(|criterion| is_of_the_test_set(&criterion.metric)),
+            uses_test_data: self
+                .by
+                .iter()
+                .any(|criterion| catalogue.is_of_the_test_set(&criterion.metric)),
         }
     }
 }
 
+pub(super) fn paths(over: &[Node], registry: &Registry) -> Checked<Vec<Path>> {
+    over.iter().map(|node| Ok(Path::parse(&node.text("over")?, node.origin, registry)?.0)).collect()
+}
+
 fn criterion(node: &Node, catalogue: &Catalogue, registry: &Registry) -> Checked<Criterion> {
-    let [min, max, within] = node.fields("by", ["min", "max", "within"])?;
-    let (goal, name) = match (min, max) {
+    let [_, _, within] = node.fields("by", ["min", "max", "within"])?;
+    let within = within.map_or(Ok(Margin::Absolute(0.0)), margin)?;
+    Ok(Criterion { within, ..best_by(node, catalogue, registry)? })
+}
+
+/// Reads a mapping's `min` or `max`.
+pub(super) fn best_by(
+    node: &Node,
+    catalogue: &Catalogue,
+    registry: &Registry,
+) -> Checked<Criterion> {
+    let (goal, name) = match (node.get("min"), node.get("max")) {
         (Some(name), None) => (Goal::Min, name),
         (None, Some(name)) => (Goal::Max, name),
         _ => {
@@ -86,7 +103,7 @@ fn criterion(node: &Node, catalogue: &Catalogue, registry: &Registry) -> Checked
     };
     let metric = name.text("a criterion")?;
     catalogue.check(&metric, name.origin, &[], registry)?;
-    Ok(Criterion { metric, goal, within: within.map_or(Ok(Margin::Absolute(0.0)), margin)? })
+    Ok(Criterion { metric, goal, within: Margin::Absolute(0.0) })
 }
 
 fn margin(node: &Node) -> Checked<Margin> {

@@ -7,7 +7,9 @@
 mod choice;
 mod integrator;
 mod model;
+mod nets;
 mod settings;
+mod upload;
 
 pub use choice::{Choice, Split};
 pub use integrator::{
@@ -15,9 +17,11 @@ pub use integrator::{
     Solver, Stepping, Tolerance, candidate_names,
 };
 pub use model::{Coefficient, FieldOptions, Form, Model, Sigma};
+pub use nets::{Activation, Layer, Nets, Width};
 pub use settings::{
     DeviceKind, Dtype, Gradient, Optimizer, Precision, Schedule, Settings, Training,
 };
+pub use upload::{Aim, Columns, DateOrder, Decimal, Upload};
 
 fn is_neutral<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

@@ -73,7 +73,7 @@ pub enum Form {
     Direct,
 }
 
-/// The shape of the network f.
+/// The shape of the task's own network f.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FieldOptions {
     /// Units, or channels, of each hidden layer.

@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use super::{Choice, FieldOptions, Integrator, Model, Split, Tolerance};
+use super::{Choice, FieldOptions, Integrator, Model, Nets, Split, Tolerance, is_neutral};
+use crate::registry::program;
 
 /// One point of a sweep with one seed: everything that a worker needs to train a model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -20,6 +22,9 @@ pub struct Settings {
     pub model: Model,
     /// The shape of the field.
     pub field: FieldOptions,
+    /// The networks that replace the task's own.
+    #[serde(default, skip_serializing_if = "is_neutral")]
+    pub nets: Nets,
     /// One solver, or [`Integrator::Random`] with given probabilities.
     pub solver: Integrator,
     /// How gradients pass through a solve.
@@ -57,9 +62,20 @@ pub struct Settings {
     pub max_nfe: Option<usize>,
     /// The kind of device that must run it, if any.
     pub device: Option<DeviceKind>,
+    /// A program's settings. Of the others it uses `task` alone.
+    #[serde(default, skip_serializing_if = "is_neutral")]
+    pub config: Map<String, Value>,
+    /// Whether it is cut down to a few steps, which no real result may come from.
+    #[serde(default, skip_serializing_if = "is_neutral")]
+    pub is_smoke: bool,
 }
 
 impl Settings {
+    /// Whether the task is a program of the user's.
+    pub fn is_program(&self) -> bool {
+        self.task.name == program::NAME
+    }
+
     /// The task's `split`.
     pub fn split(&self) -> Split {
         self.task

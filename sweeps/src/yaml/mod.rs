@@ -7,6 +7,9 @@ mod source;
 pub use read::MAX_FILE_BYTES;
 pub(crate) use source::Source;
 
+use itertools::Itertools;
+use serde_json::Value as Json;
+
 use crate::error::{Checked, Fault, Origin, Problem};
 use crate::value::number_text;
 
@@ -20,6 +23,9 @@ pub(crate) struct Node {
 #[derive(Debug, Clone)]
 pub(crate) enum Content {
     Null,
+    Flag(bool),
+    /// Written with no point and no exponent.
+    Integer(i64),
     Number(f64),
     Text(String),
     List(Vec<Node>),
@@ -39,6 +45,8 @@ impl Node {
     pub(crate) fn expected(&self, key: &str, expected: impl ToString) -> Fault {
         let found = match &self.content {
             Content::Null => "empty".to_owned(),
+            Content::Flag(flag) => flag.to_string(),
+            Content::Integer(number) => number.to_string(),
             Content::Number(number) => number_text(*number),
             Content::Text(text) => format!("`{text}`"),
             Content::List(items) if items.is_empty() => "an empty list".to_owned(),
@@ -53,6 +61,7 @@ impl Node {
     /// Quotes are forgiven, since other YAML readers need them around `1e-5`, and so is `10_000`.
     pub(crate) fn as_number(&self) -> Option<f64> {
         let number = match &self.content {
+            Content::Integer(number) => *number as f64,
             Content::Number(number) => *number,
             Content::Text(text) => text.replace('_', "").parse().ok()?,
             _ => return None,
@@ -65,8 +74,44 @@ impl Node {
         match &self.content {
             Content::Text(text) => Ok(text.trim().to_owned()),
             Content::Number(number) => Ok(number_text(*number)),
+            _ => self.verbatim(key),
+        }
+    }
+
+    /// Text exactly as it was written, which a number such as `3.10` no longer is.
+    pub(crate) fn verbatim(&self, key: &str) -> Checked<String> {
+        match &self.content {
+            Content::Text(text) => Ok(text.clone()),
+            Content::Flag(flag) => Ok(flag.to_string()),
+            Content::Integer(number) => Ok(number.to_string()),
+            Content::Number(_) => Err(self.expected(key, "text, which takes quotes here")),
             _ => Err(self.expected(key, "text")),
         }
+    }
+
+    pub(crate) fn flag(&self, key: &str) -> Checked<bool> {
+        match self.content {
+            Content::Flag(flag) => Ok(flag),
+            _ => self.one_of(key, &[("true", true), ("false", false)]),
+        }
+    }
+
+    /// The same value in JSON, with each mapping's keys sorted.
+    pub(crate) fn json(&self, key: &str) -> Checked<Json> {
+        Ok(match &self.content {
+            Content::Null => Json::Null,
+            Content::Flag(flag) => (*flag).into(),
+            Content::Integer(number) => (*number).into(),
+            Content::Number(_) => {
+                self.as_number().ok_or_else(|| self.expected(key, "finite"))?.into()
+            }
+            Content::Text(text) => text.as_str().into(),
+            Content::List(items) => items.iter().map(|item| item.json(key)).try_collect()?,
+            Content::Map(entries) => {
+                let sorted = entries.iter().sorted_by_key(|entry| &entry.key);
+                sorted.map(|entry| Ok((entry.key.clone(), entry.value.json(key)?))).try_collect()?
+            }
+        })
     }
 
     /// Finds the name that this node spells, in any case.

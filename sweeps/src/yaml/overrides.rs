@@ -23,7 +23,9 @@ pub(super) fn apply(root: &mut Node, text: &str, origin: Origin) -> Checked<()> 
         }
         ("train" | "grid", setting) => set_everywhere(root, entry(setting)),
         ("evaluate", setting) => set_in(root, "evaluate", entry(setting)),
-        ("resources", need) => set_in(root, "resources", entry(need)),
+        (section @ ("resources" | "sample" | "stop_early"), key) => {
+            set_in(root, section, entry(key))
+        }
         ("integrator", _) => set_in(root, "evaluate", entry(key)),
         _ => set_everywhere(root, entry(key)),
     }
@@ -32,6 +34,7 @@ pub(super) fn apply(root: &mut Node, text: &str, origin: Origin) -> Checked<()> 
 /// Makes a setting hold for every training: in `train`, and in any grid that has it as an axis.
 fn set_everywhere(root: &mut Vec<Entry>, entry: Entry) -> Checked<()> {
     root.retain(|section| !(section.key == "task" && entry.key == "task"));
+    root.iter_mut().for_each(|section| leave_joint_axes(section, &entry.key));
     let has_settings =
         |section: &&mut Entry| matches!(section.key.as_str(), "train" | "grid" | "include");
     for section in root.iter_mut().filter(has_settings) {
@@ -51,6 +54,25 @@ fn set_everywhere(root: &mut Vec<Entry>, entry: Entry) -> Checked<()> {
         }
     }
     set_in(root, "train", entry)
+}
+
+/// Takes an axis out of `zip` or `sample`, where it has no single value to replace.
+fn leave_joint_axes(section: &mut Entry, key: &str) {
+    let mappings = match (section.key.as_str(), &mut section.value) {
+        ("zip", Node { content: Content::List(zips), .. }) => zips.iter_mut().collect(),
+        ("zip", zip) => vec![zip],
+        ("sample", Node { content: Content::Map(sample), .. }) => sample
+            .iter_mut()
+            .filter(|entry| entry.key == "axes")
+            .map(|axes| &mut axes.value)
+            .collect(),
+        _ => Vec::new(),
+    };
+    for mapping in mappings {
+        if let Content::Map(axes) = &mut mapping.content {
+            axes.retain(|axis| axis.key != key);
+        }
+    }
 }
 
 fn set_in(root: &mut Vec<Entry>, section: &str, entry: Entry) -> Checked<()> {

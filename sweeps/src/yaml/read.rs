@@ -157,15 +157,15 @@ impl<'de> Visitor<'de> for &Reader<'_> {
     }
 
     fn visit_bool<E: de::Error>(self, value: bool) -> Result<Node, E> {
-        self.leaf(Content::Text(value.to_string()))
+        self.leaf(Content::Flag(value))
     }
 
     fn visit_i64<E: de::Error>(self, value: i64) -> Result<Node, E> {
-        self.visit_f64(value as f64)
+        self.leaf(Content::Integer(value))
     }
 
     fn visit_u64<E: de::Error>(self, value: u64) -> Result<Node, E> {
-        self.visit_f64(value as f64)
+        self.leaf(value.try_into().map_or(Content::Number(value as f64), Content::Integer))
     }
 
     fn visit_u128<E: de::Error>(self, value: u128) -> Result<Node, E> {
@@ -195,6 +195,8 @@ impl<'de> Visitor<'de> for &Reader<'_> {
         while let Some((Node { origin, content }, value)) = map.next_entry_seed(self, self)? {
             let key = match content {
                 Content::Text(text) => text,
+                Content::Flag(flag) => flag.to_string(),
+                Content::Integer(number) => number.to_string(),
                 Content::Number(number) => number_text(number),
                 _ => return Err(de::Error::custom("a key of this mapping is not a name")),
             };

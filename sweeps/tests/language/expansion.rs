@@ -4,7 +4,7 @@ use crate::{FIVE_AXES, TABLE_14, cloud, labels, only_settings, parse, trainings}
 
 #[test]
 fn plans_count_what_the_iterator_yields() {
-    let bundled = |name| BUNDLED.iter().find(|(bundled, _)| *bundled == name).unwrap().1;
+    let bundled = |name| BUNDLED.iter().find(|bundled| bundled.name == name).unwrap().yaml;
     for (text, expected) in [
         (FIVE_AXES, (24, 96)),
         (TABLE_14, (195, 510)),
@@ -32,7 +32,7 @@ fn plans_count_what_the_iterator_yields() {
 
 #[test]
 fn bundled_sweeps_are_listed_under_their_own_names() {
-    for (name, text) in BUNDLED {
+    for Bundled { name, yaml: text, .. } in BUNDLED {
         assert_eq!(parse(text).name(), *name);
     }
 }

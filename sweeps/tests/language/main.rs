@@ -4,10 +4,14 @@ mod expansion;
 mod files;
 mod identity;
 mod integrators;
+mod joint_axes;
+mod nets;
 mod overrides;
+mod own_work;
 mod refusals;
 mod reports;
 mod selectors;
+mod stop_early;
 
 use odesweep_sweeps::{Location, PlannedTraining, Registry, Settings, Sweep, SweepError};
 

@@ -1,4 +1,4 @@
-use odesweep_sweeps::{BUNDLED, Location};
+use odesweep_sweeps::{BUNDLED, Bundled, Location};
 
 use crate::{FIVE_AXES, TABLE_14, cloud, labels, parse_with};
 
@@ -43,7 +43,7 @@ fn override_changes_the_task_or_one_of_its_options() {
 
 #[test]
 fn papers_sweeps_shrink_and_keep_their_fourteen_rows() {
-    for (_, text) in BUNDLED.iter().filter(|(name, _)| name.starts_with("dise")) {
+    for Bundled { yaml: text, .. } in BUNDLED.iter().filter(|it| it.name.starts_with("dise")) {
         let sweep = parse_with(text, &["epochs=1", "seeds=1", "train_limit=200", "test_limit=100"])
             .unwrap();
         assert_eq!((sweep.plan().trainings, sweep.plan().evaluations), (5, 14));

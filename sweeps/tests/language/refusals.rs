@@ -82,7 +82,7 @@ fn key_in_the_wrong_section_is_told_where_it_belongs() {
 #[test]
 fn fixed_setting_that_no_grid_would_use_is_refused() {
     let both = "grid: {epochs: [1, 2]}\ntrain: {epochs: 3}";
-    assert_refused(&cloud(both), "epochs", "also an axis of `grid`");
+    assert_refused(&cloud(both), "epochs", "also an axis");
     assert_eq!(parse(&cloud(&format!("{both}\ninclude: [{{model: anode}}]"))).plan().cells, 3);
 }
 

@@ -4,9 +4,6 @@ use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::Path;
 
-use flate2::bufread::DeflateDecoder;
-use rawzip::{CompressionMethod, ZipArchive};
-
 /// Contents by the last part of their path.
 pub(super) type Members = BTreeMap<String, Vec<u8>>;
 
@@ -39,18 +36,9 @@ pub(super) fn of_tar(bytes: &[u8]) -> io::Result<Members> {
 }
 
 pub(super) fn of_zip(bytes: &[u8]) -> io::Result<Members> {
-    let (archive, mut members) =
-        (ZipArchive::from_slice(bytes).map_err(io::Error::other)?, Members::new());
-    let mut headers = archive.entries();
-    while let Some(header) = headers.next_entry().map_err(io::Error::other)? {
-        let entry = archive.get_entry(header.wayfinder()).map_err(io::Error::other)?;
-        let contents: Box<dyn Read> = match header.compression_method() {
-            CompressionMethod::Store => Box::new(entry.data()),
-            CompressionMethod::Deflate => Box::new(DeflateDecoder::new(entry.data())),
-            other => return Err(io::Error::other(format!("it is compressed by {other:?}"))),
-        };
-        let path = String::from_utf8_lossy(header.file_path().as_ref()).into_owned();
-        add(&mut members, path.as_ref(), entry.verifying_reader(contents))?;
+    let mut members = Members::new();
+    for (path, contents) in odesweep_frames::zip_members(bytes)? {
+        add(&mut members, path.as_ref(), &contents[..])?;
     }
     Ok(members)
 }

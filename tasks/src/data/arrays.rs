@@ -47,17 +47,25 @@ impl Array {
     }
 }
 
+/// The one key of a file's metadata. Several would be written in any order.
+const NOTE: &str = "odesweep";
+
 #[derive(Default)]
-pub(crate) struct Arrays(BTreeMap<String, Array>);
+pub(crate) struct Arrays {
+    arrays: BTreeMap<String, Array>,
+    /// JSON that goes with them.
+    pub(crate) note: Option<String>,
+}
 
 impl Arrays {
     pub(crate) fn insert<T: Element>(&mut self, name: &str, dims: &[usize], values: &[T]) {
         assert_eq!(dims.iter().product::<usize>(), values.len(), "the values of `{name}`");
-        self.0.insert(name.to_owned(), Array::new(T::DTYPE, dims, bytemuck::cast_slice(values)));
+        self.arrays
+            .insert(name.to_owned(), Array::new(T::DTYPE, dims, bytemuck::cast_slice(values)));
     }
 
     pub(crate) fn get<T: Element>(&self, name: &str) -> Result<&[T], SafeTensorError> {
-        let array = self.0.get(name).filter(|array| array.dtype == T::DTYPE);
+        let array = self.arrays.get(name).filter(|array| array.dtype == T::DTYPE);
         array
             .map(|array| bytemuck::cast_slice(array.bytes()))
             .ok_or_else(|| SafeTensorError::TensorNotFound(name.to_owned()))
@@ -65,20 +73,24 @@ impl Arrays {
 
     pub(crate) fn from_bytes(bytes: &[u8]) -> Result<Self, SafeTensorError> {
         let file = SafeTensors::deserialize(bytes)?;
-        Ok(Self(
-            file.iter()
-                .map(|(name, view)| {
-                    (name.to_owned(), Array::new(view.dtype(), view.shape(), view.data()))
-                })
-                .collect(),
-        ))
+        let array = |(name, view): (&str, TensorView)| {
+            (name.to_owned(), Array::new(view.dtype(), view.shape(), view.data()))
+        };
+        let (_, header) = SafeTensors::read_metadata(bytes)?;
+        let note = header.metadata().as_ref().and_then(|metadata| metadata.get(NOTE)).cloned();
+        Ok(Self { arrays: file.iter().map(array).collect(), note })
+    }
+
+    pub(crate) fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
+        self.arrays.retain(|name, _| is_kept(name));
     }
 
     /// The same arrays always give the same bytes.
     pub(crate) fn to_bytes(&self) -> Result<Vec<u8>, SafeTensorError> {
-        let views = self.0.iter().map(|(name, array)| {
+        let views = self.arrays.iter().map(|(name, array)| {
             Ok((name, TensorView::new(array.dtype, array.dims.clone(), array.bytes())?))
         });
-        safetensors::serialize(views.collect::<Result<Vec<_>, SafeTensorError>>()?, None)
+        let metadata = self.note.clone().map(|note| [(NOTE.to_owned(), note)].into());
+        safetensors::serialize(views.collect::<Result<Vec<_>, SafeTensorError>>()?, metadata)
     }
 }

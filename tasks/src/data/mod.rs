@@ -10,6 +10,7 @@ pub(crate) mod cifar10;
 mod folder;
 pub(crate) mod human_activity;
 pub(crate) mod mnist;
+pub(crate) mod own;
 pub(crate) mod physionet;
 mod published;
 pub(crate) mod silverbox;

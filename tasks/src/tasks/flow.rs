@@ -6,10 +6,23 @@
 
 use std::f64::consts::TAU;
 
-use odesweep_nets::{Shape, State, Tensor};
+use odesweep_nets::{Dynamics, Shape, State, Tensor};
 
+use super::Ran;
 use crate::block::{Block, join};
+use crate::parameters::Parameters;
+use crate::pass::Pass;
 use crate::random::{Stream, normals};
+use crate::scores::Scores;
+
+/// How near, in nats, a policy's log-density must be to the reference's.
+const AGREEMENT: f64 = 0.05;
+
+/// For a policy's costs: whether each case's log-density is about the reference's.
+pub(super) fn agrees(scores: &Scores, reference: &Scores) -> Vec<bool> {
+    let pairs = scores.answers.iter().zip(&reference.answers);
+    pairs.map(|(own, reference)| (own - reference).abs() <= AGREEMENT).collect()
+}
 
 pub(super) fn log_normal(value: f64, variance: f64) -> f64 {
     -(value * value / variance + (TAU * variance).ln()) / 2.0
@@ -38,6 +51,29 @@ impl<'a> Flow<'a> {
             density_stands_alone: true,
             ..self.block.start(data, spare.as_ref())
         }
+    }
+
+    /// Scores a batch by its log-densities plus `shift`, and goes backward if the pass trains.
+    pub(super) fn run(
+        &self,
+        field: &Dynamics<'_>,
+        initial: State,
+        shift: f64,
+        features: Vec<f64>,
+        parameters: &Parameters,
+        pass: &mut Pass,
+    ) -> Ran {
+        let solved = pass.solve(field, initial, &self.block.interval)?;
+        let outputs: Vec<_> =
+            self.log_densities(&solved.states[1]).iter().map(|it| it + shift).collect();
+        let losses = outputs.iter().map(|log_density| -log_density).collect();
+        let mut scores = Scores { outputs, ..Scores::of_losses(losses, features) };
+        scores.means.push(("nll", scores.loss));
+        let Some(mut gradient) = pass.turn(parameters) else { return Ok((scores, None)) };
+
+        let by_end = self.cotangent(&solved.states[1], 1.0 / scores.weight);
+        pass.backward(solved, vec![by_end], &mut gradient)?;
+        Ok((scores, Some(gradient)))
     }
 
     /// The log-density of each sample, given where it ended.

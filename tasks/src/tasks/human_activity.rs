@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use odesweep_nets::{Activation, Engine, Init, Layer, Network, Shape, Tensor};
+use odesweep_nets::{Activation, Engine, Init, Layer, Shape, Tensor};
 use odesweep_sweeps::Settings;
 use serde::Deserialize;
 
@@ -63,6 +63,7 @@ impl Sequences for Windows {
             Step {
                 input: engine.tensor(Shape::rows(batch.samples.len(), INPUTS), &inputs),
                 gaps: batch.samples.iter().map(|first| f64::from(gap(first)) / self.unit).collect(),
+                unobserved: None,
             }
         };
         (0..self.length).map(step).collect()
@@ -117,16 +118,17 @@ fn windows(data: &Arrays, settings: &Settings) -> Result<(Windows, Parts), TaskE
 }
 
 fn build(settings: &Settings, data: Rc<Arrays>) -> Built {
-    let (windows, parts) = windows(&data, settings)?;
     let mut layouts = Layouts::default();
     let block = Block::new(settings.model, STATE, [1.0, 2.0], &mut layouts.field);
     let widths = [&[settings.field.width; 5][..], &[block.position.channels]].concat();
-    let field = block.network(&Layer::perceptron(&widths, Activation::Tanh), &mut layouts)?;
+    let field =
+        block.network(settings, &Layer::perceptron(&widths, Activation::Tanh), &mut layouts)?;
     let cell = Cell::gated(STATE.channels + block.spare_channels(), INPUTS, &mut layouts.outer)?;
     let head = Layer::perceptron(&[300, 300, OUTPUTS], Activation::Relu);
-    let head = Network::new("head", &head, block.position, &mut layouts.outer)?;
+    let head = block.head(settings, &head, OUTPUTS, &mut layouts)?;
     layouts.outer.set_init("", Init::Normal(0.1), Init::Constant(0.0));
     layouts.field.set_init("field.", Init::Normal(0.1), Init::Constant(0.0));
+    let (windows, parts) = windows(&data, settings)?;
     Ok(Box::new(Recurrent {
         sequences: Box::new(windows),
         parts,

@@ -7,11 +7,12 @@ use odesweep_nets::{Engine, Shape, Tensor};
 use odesweep_sweeps::Settings;
 use rand::RngExt;
 
-use super::classifier::Examples;
+use super::supervised::Examples;
 use crate::TaskError;
 use crate::data::Arrays;
 use crate::parts::{Batch, Order, Part, Parts};
 use crate::random::Stream;
+use crate::targets::Targets;
 
 pub(super) struct Images {
     arrays: Rc<Arrays>,
@@ -39,7 +40,7 @@ impl Images {
 }
 
 impl Examples for Images {
-    fn load(&self, engine: &Engine, batch: &Batch, noise: &mut Stream) -> (Tensor, Vec<u8>) {
+    fn load(&self, engine: &Engine, batch: &Batch, noise: &mut Stream) -> (Tensor, Targets) {
         let [images, labels] =
             ["images", "labels"].map(|name| self.arrays.get::<u8>(name).expect("`new` found it"));
         let Shape { height, width, .. } = self.shape;
@@ -60,7 +61,7 @@ impl Examples for Images {
         }
         (
             engine.tensor(self.shape.with_batch(batch.samples.len()), &values),
-            batch.samples.iter().map(|&sample| labels[sample]).collect(),
+            Targets::Classes(batch.samples.iter().map(|&sample| labels[sample]).collect()),
         )
     }
 }

@@ -1,17 +1,18 @@
 //! The tasks. Each is a file here, a line in [`ALL`], and a description in `odesweep_sweeps`.
 
-mod classifier;
 mod cnf_circles;
 mod ffjord_vae;
 mod flow;
 mod human_activity;
 mod images;
 mod mnist_odenet;
+pub(crate) mod own;
 mod physionet;
 mod pixel_flow;
 mod point_cloud;
 mod recurrent;
 mod silverbox;
+pub(crate) mod supervised;
 #[cfg(test)]
 mod tests;
 mod walker2d;
@@ -40,15 +41,19 @@ const ALL: &[Entry] = &[
     mnist_odenet::ENTRY,
     physionet::ENTRY,
     cnf_circles::ENTRY,
+    own::TABLE,
+    own::SERIES,
 ];
 
 /// A batch's scores, and the gradient of its loss if the pass trains.
-pub(crate) type Ran = Result<(Scores, Option<Parameters>), SolveError>;
+pub type Ran = Result<(Scores, Option<Parameters>), SolveError>;
 
 /// Data, a model around an ODE block, and a loss.
-pub(crate) trait Task {
+pub trait Task {
+    /// Its parameters' names, shapes and starting values.
     fn layouts(&self) -> &Layouts;
 
+    /// Its samples.
     fn parts(&self) -> &Parts;
 
     /// Computes a batch, solving through `pass`, and goes backward if [`Pass::turn`] says so.
@@ -56,12 +61,20 @@ pub(crate) trait Task {
 
     /// For a policy's costs: whether each case's answer is correct, given the first candidate's answers.
     fn correct(&self, scores: &Scores, reference: &Scores, _: Latent) -> Vec<bool> {
-        scores.keeps_up_with(reference)
+        match &scores.correct[..] {
+            [] => scores.keeps_up_with(reference),
+            correct => correct.to_vec(),
+        }
     }
 
     /// What its figures need beyond the curves. It is asked for with each `evaluate_every`, and at the end.
     fn series(&self, _: &Parameters, _: &Recorder) -> Result<Vec<Series>, SolveError> {
         Ok(Vec::new())
+    }
+
+    /// What its checkpoints must hold beside the weights, as JSON.
+    fn note(&self) -> Option<String> {
+        None
     }
 
     /// The hidden widths of DISE's selector.
@@ -70,12 +83,13 @@ pub(crate) trait Task {
     }
 }
 
-type Built = Result<Box<dyn Task>, TaskError>;
+/// A task, made for one training.
+pub type Built = Result<Box<dyn Task>, TaskError>;
 
 struct Entry {
     name: &'static str,
     dataset: Option<&'static Dataset>,
-    /// A task with no dataset is given no arrays.
+    /// It makes its networks before it looks at its arrays, so that their shapes can be checked without any.
     build: fn(&Settings, Rc<Arrays>) -> Built,
 }
 
@@ -93,8 +107,5 @@ pub(crate) fn build(settings: &Settings, data: Option<Rc<Arrays>>) -> Built {
         .iter()
         .find(|entry| entry.name == name)
         .ok_or_else(|| TaskError::Unknown { kind: "task", name: name.clone() })?;
-    match data {
-        None if entry.dataset.is_some() => Err(TaskError::NoData),
-        data => (entry.build)(settings, data.unwrap_or_default()),
-    }
+    (entry.build)(settings, data.unwrap_or_default())
 }

@@ -6,14 +6,14 @@ use odesweep_nets::{Activation, Layer, Network, Shape};
 use odesweep_sweeps::Settings;
 use serde::Deserialize;
 
-use super::classifier::Classifier;
 use super::images::Images;
+use super::supervised::{Architecture, Supervised};
 use super::{Built, Entry};
 use crate::block::Block;
 use crate::data::{Arrays, cifar10, mnist};
-use crate::loss::cross_entropy;
 use crate::parameters::Layouts;
 use crate::parts::Order;
+use crate::sites;
 
 pub(super) const MNIST: Entry = Entry {
     name: "mnist",
@@ -43,13 +43,15 @@ struct Options {
 fn build(settings: &Settings, data: Rc<Arrays>, image: Shape, pool: usize) -> Built {
     let Options { position_channels } = settings.task.options()?;
     let (width, mut layouts) = (settings.field.width, Layouts::default());
-    let examples = Images::new(data, image, 0)?;
-    let parts = examples.parts(pool, Order::Shuffled, settings);
-
-    let mut block = Block::new(settings.model, image, [1.0, 2.0], &mut layouts.field);
+    let (stem, entering) = sites::stem(settings, &[], image, &mut layouts)?;
+    let mut block = Block::new(settings.model, entering, [1.0, 2.0], &mut layouts.field);
     let mut velocity = None;
     if block.motion.has_momentum() {
-        block.position.channels = position_channels;
+        block.position.channels = if stem.is_some() {
+            position_channels.max(entering.channels)
+        } else {
+            position_channels
+        };
         let leaky = Layer::Activation(Activation::LeakyRelu(0.3));
         let layers = [
             Layer::conv(width, 1),
@@ -58,25 +60,18 @@ fn build(settings: &Settings, data: Rc<Arrays>, image: Shape, pool: usize) -> Bu
             leaky,
             Layer::conv(block.spare_channels(), 1),
         ];
-        velocity = Some(Network::new("velocity", &layers, image, &mut layouts.outer)?);
+        velocity = Some(Network::new("velocity", &layers, entering, &mut layouts.outer)?);
     }
     let stages = [(width, 1), (width, 3), (block.position.channels, 1)];
     let field = stages.map(|(channels, kernel)| {
         [Layer::Activation(Activation::Relu), Layer::Time, Layer::conv(channels, kernel)]
     });
-    let field = block.network(&field.as_flattened()[1..], &mut layouts)?;
-    let head = Network::new("head", &[Layer::Dense(10)], block.position, &mut layouts.outer)?;
-    Ok(Box::new(Classifier {
-        examples: Box::new(examples),
-        parts,
-        layouts,
-        stem: None,
-        velocity,
-        block,
-        field,
-        head,
-        loss: cross_entropy,
-        selector_widths: &[32, 32, 16, 16],
-        records_positions: false,
-    }))
+    let field = block.network(settings, &field.as_flattened()[1..], &mut layouts)?;
+    let head = block.head(settings, &[Layer::Dense(10)], 10, &mut layouts)?;
+    let selector_widths = &[32, 32, 16, 16];
+    let model = Architecture { layouts, stem, velocity, block, field, head, selector_widths };
+
+    let examples = Box::new(Images::new(data, image, 0)?);
+    let parts = examples.parts(pool, Order::Shuffled, settings);
+    Ok(Box::new(Supervised { examples, parts, model, records_positions: false }))
 }

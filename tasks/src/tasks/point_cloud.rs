@@ -7,14 +7,15 @@ use odesweep_nets::{Activation, Engine, Layer, Network, Shape, Tensor};
 use odesweep_sweeps::Settings;
 use rand::RngExt;
 
-use super::classifier::{Classifier, Examples};
+use super::supervised::{Architecture, Examples, Supervised};
 use super::{Built, Entry};
 use crate::block::Block;
 use crate::data::Arrays;
-use crate::loss::smooth_l1;
 use crate::parameters::Layouts;
 use crate::parts::{Batch, Order, Part, Parts, validation_size};
 use crate::random::{Purpose, Stream, stream};
+use crate::sites;
+use crate::targets::Targets;
 
 pub(super) const ENTRY: Entry = Entry { name: "point_cloud", dataset: None, build };
 
@@ -41,11 +42,11 @@ impl Cloud {
 }
 
 impl Examples for Cloud {
-    fn load(&self, engine: &Engine, batch: &Batch, _: &mut Stream) -> (Tensor, Vec<u8>) {
+    fn load(&self, engine: &Engine, batch: &Batch, _: &mut Stream) -> (Tensor, Targets) {
         let values: Vec<_> = batch.samples.iter().flat_map(|&point| self.0[point]).collect();
         (
             engine.tensor(PLANE.with_batch(batch.samples.len()), &values),
-            batch.samples.iter().copied().map(label).collect(),
+            Targets::Signs(batch.samples.iter().copied().map(label).collect()),
         )
     }
 }
@@ -64,32 +65,27 @@ fn build(settings: &Settings, _: Rc<Arrays>) -> Built {
     let parts = parts(parts(Vec::new()).samples(Part::Train).to_vec());
 
     let (width, mut layouts) = (settings.field.width, Layouts::default());
-    let block = Block::new(settings.model, PLANE, [1.0, 2.0], &mut layouts.field);
-    let velocity = Layer::perceptron(&[width, width, PLANE.channels], Activation::Hardtanh(5.0));
+    let (stem, data) = sites::stem(settings, &[], PLANE, &mut layouts)?;
+    let block = Block::new(settings.model, data, [1.0, 2.0], &mut layouts.field);
+    let velocity = Layer::perceptron(&[width, width, data.channels], Activation::Hardtanh(5.0));
     let velocity = block
         .motion
         .has_momentum()
-        .then(|| Network::new("velocity", &velocity, PLANE, &mut layouts.outer))
+        .then(|| Network::new("velocity", &velocity, data, &mut layouts.outer))
         .transpose()?;
     let field = [
         vec![Layer::Time],
         Layer::perceptron(&[width, width, block.position.channels], Activation::Elu),
     ]
     .concat();
-    let field = block.network(&field, &mut layouts)?;
+    let field = block.network(settings, &field, &mut layouts)?;
     let head = [Layer::Dense(1), Layer::Activation(Activation::Hardtanh(1.0))];
-    let head = Network::new("head", &head, block.position, &mut layouts.outer)?;
-    Ok(Box::new(Classifier {
+    let head = block.head(settings, &head, 1, &mut layouts)?;
+    let selector_widths = &[10, 10, 5, 5];
+    Ok(Box::new(Supervised {
         examples: Box::new(cloud),
         parts,
-        layouts,
-        stem: None,
-        velocity,
-        block,
-        field,
-        head,
-        loss: smooth_l1,
-        selector_widths: &[10, 10, 5, 5],
+        model: Architecture { layouts, stem, velocity, block, field, head, selector_widths },
         records_positions: settings.task.options.contains_key("record"),
     }))
 }

@@ -3,7 +3,6 @@
 use odesweep_nets::{DType, Engine};
 use odesweep_sweeps::Training;
 
-use super::ALL;
 use crate::fixtures::{Data, MODELS, narrow, shrunk, training};
 use crate::parameters::{Parameters, flat};
 use crate::parts::Part;
@@ -73,7 +72,7 @@ fn assert_gradient_matches(data: &Data, training: &Training, tolerance: f64) {
 fn every_model_has_the_gradient_of_its_loss_on_every_task() {
     let data = Data::new();
     let forms = ["{name: gnesterov, form: code}", "{name: gnesterov, form: direct}"];
-    for task in ALL.iter().map(|entry| entry.name) {
+    for task in crate::fixtures::all_tasks() {
         for model in MODELS.map(narrow).iter().chain(&forms) {
             assert_gradient_matches(
                 &data,

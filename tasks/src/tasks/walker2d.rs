@@ -96,6 +96,7 @@ impl Sequences for Windows {
             Step {
                 input: engine.tensor(Shape::rows(batch.samples.len(), FEATURES), &values),
                 gaps: kept.map(|(_, gap)| gap / FRAMES_IN_A_UNIT).collect(),
+                unobserved: None,
             }
         };
         (0..self.length).map(step).collect()
@@ -114,11 +115,8 @@ impl Sequences for Windows {
     }
 }
 
-fn build(settings: &Settings, data: Rc<Arrays>) -> Built {
+fn build(settings: &Settings, arrays: Rc<Arrays>) -> Built {
     let Options { window } = settings.task.options()?;
-    let (windows, samples) = Windows::new(data, window)?;
-    let parts = Parts::published(samples, Order::Fixed, settings)?;
-
     // ANODE's added channels are part of the width, and the others start from the first frame.
     let (width, mut layouts) = (settings.field.width, Layouts::default());
     let (data, stem) = match settings.model {
@@ -132,10 +130,13 @@ fn build(settings: &Settings, data: Rc<Arrays>) -> Built {
     let block = Block::new(settings.model, data, [1.0, 2.0], &mut layouts.field);
     let (n, has_momentum) = (block.position.channels, block.motion.has_momentum());
     let field = Layer::perceptron(&[block.function_input().channels, n, n], Activation::Tanh);
-    let field = block.network(&field, &mut layouts)?;
+    let field = block.network(settings, &field, &mut layouts)?;
     let widths = if has_momentum { [2 * n; 3] } else { [3 * n, 2 * n, n] };
     let cell = Cell::perceptron(widths, has_momentum, FEATURES, &mut layouts.outer)?;
-    let head = Network::new("head", &[Layer::Dense(FEATURES)], block.position, &mut layouts.outer)?;
+    let head = block.head(settings, &[Layer::Dense(FEATURES)], FEATURES, &mut layouts)?;
+
+    let (windows, samples) = Windows::new(arrays, window)?;
+    let parts = Parts::published(samples, Order::Fixed, settings)?;
     Ok(Box::new(Recurrent {
         sequences: Box::new(windows),
         parts,

@@ -44,7 +44,7 @@ const DESCENT: &str = "optimizer: sgd, learning_rate: 0.01, clip: 1";
 #[test]
 fn every_task_takes_a_step_on_a_gpu() {
     let (Some(gpu), data) = (gpu(), Data::new()) else { return };
-    for task in crate::tasks::names() {
+    for task in crate::fixtures::all_tasks() {
         for train in [
             "model: gnesterov, gradient: adjoint, tolerance: 1e-2",
             "solver: {name: midpoint, step: 0.5}",
@@ -85,17 +85,27 @@ fn every_model_solver_gradient_regulariser_and_optimiser_runs_on_a_gpu() {
 /// The last loss of a training that moves to another device after its first batch.
 fn loss_after_moving(plan: &PlannedTraining, from: Device, to: Device) -> f64 {
     let mut saved = None;
-    let stopped =
-        Trainer::new(from).train(&plan.training, None, None, &mut |progress| match progress {
+    let stopped = Trainer::new(from, crate::Toolkit::builtin()).train(
+        &plan.training,
+        None,
+        None,
+        None,
+        &mut |progress| match progress {
             Progress::Checkpoint(bytes) => {
                 saved = Some(bytes);
                 Next::Stop
             }
             _ => Next::Save,
-        });
+        },
+    );
     assert!(stopped.is_err());
-    let resumed =
-        Trainer::new(to).train(&plan.training, None, saved.as_deref(), &mut |_| Next::Continue);
+    let resumed = Trainer::new(to, crate::Toolkit::builtin()).train(
+        &plan.training,
+        None,
+        saved.as_deref(),
+        None,
+        &mut |_| Next::Continue,
+    );
     let metrics = resumed.unwrap().outcome.metrics;
     assert!(metrics["peak_memory_gib"] > 0.0);
     metrics["train_loss"]

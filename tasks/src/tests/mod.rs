@@ -27,12 +27,17 @@ fn untimed(mut metrics: Metrics) -> Metrics {
 
 /// Trains and evaluates, starting again from a checkpoint after every `interval` batches.
 fn report_with(device: Device, data: &Data, plan: &PlannedTraining, interval: usize) -> Report {
-    let (mut trainer, path) = (Trainer::new(device), data.prepared(&plan.training));
+    let (mut trainer, path) =
+        (Trainer::new(device, crate::Toolkit::builtin()), data.prepared(&plan.training));
     let (mut curve, mut saved) = (Vec::new(), None::<Vec<u8>>);
     let Trained { outcome, checkpoint } = loop {
         let (resume, mut batches) = (saved.take(), 0);
-        let result =
-            trainer.train(&plan.training, path.as_deref(), resume.as_deref(), &mut |progress| {
+        let result = trainer.train(
+            &plan.training,
+            path.as_deref(),
+            resume.as_deref(),
+            None,
+            &mut |progress| {
                 match progress {
                     Progress::Fraction(_) => batches += 1,
                     Progress::Epoch { metrics, .. } => curve.push(untimed(metrics)),
@@ -43,7 +48,8 @@ fn report_with(device: Device, data: &Data, plan: &PlannedTraining, interval: us
                     None if batches == interval => Next::Save,
                     None => Next::Continue,
                 }
-            });
+            },
+        );
         if saved.is_none() {
             break result.unwrap();
         }

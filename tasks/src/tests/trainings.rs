@@ -34,12 +34,12 @@ fn an_interrupted_training_gives_the_same_bits() {
 
 #[test]
 fn more_epochs_continue_from_a_finished_checkpoint() {
-    let mut trainer = Trainer::new(Device::Cpu(None));
+    let mut trainer = Trainer::new(Device::Cpu(None), crate::Toolkit::builtin());
     let mut train = |epochs: u32, resume: Option<&[u8]>| {
         let training =
             planned("point_cloud", &format!("epochs: {epochs}, tolerance: 1e-4"), "as_trained")
                 .training;
-        trainer.train(&training, None, resume, &mut |_| Next::Continue).unwrap()
+        trainer.train(&training, None, resume, None, &mut |_| Next::Continue).unwrap()
     };
     let (short, long) = (train(2, None), train(5, None));
     let continued = train(5, short.checkpoint.as_deref());
@@ -80,9 +80,9 @@ fn regularisers_are_off_at_evaluation() {
     let [with, without] =
         [format!("{CLOUD}, regularizer: {{name: sum, of: [{terms}]}}"), CLOUD.to_owned()]
             .map(|train| planned("point_cloud", &train, "as_trained"));
-    let mut trainer = Trainer::new(Device::Cpu(None));
+    let mut trainer = Trainer::new(Device::Cpu(None), crate::Toolkit::builtin());
     let checkpoint = trainer
-        .train(&with.training, None, None, &mut |_| Next::Continue)
+        .train(&with.training, None, None, None, &mut |_| Next::Continue)
         .unwrap()
         .checkpoint
         .unwrap();
@@ -162,8 +162,9 @@ fn only_an_adjoint_calls_the_field_on_the_way_back() {
 
 #[test]
 fn every_model_takes_a_step_on_every_task() {
-    let (data, mut trainer) = (Data::new(), Trainer::new(Device::Cpu(None)));
-    for task in crate::tasks::names() {
+    let (data, mut trainer) =
+        (Data::new(), Trainer::new(Device::Cpu(None), crate::Toolkit::builtin()));
+    for task in crate::fixtures::all_tasks() {
         let mut path = None;
         for model in MODELS.map(narrow) {
             let train = format!(
@@ -172,7 +173,7 @@ fn every_model_takes_a_step_on_every_task() {
             let plan = planned(&shrunk(task), &train, "as_trained");
             let path = path.get_or_insert_with(|| data.prepared(&plan.training)).as_deref();
             let trained =
-                trainer.train(&plan.training, path, None, &mut |_| Next::Continue).unwrap();
+                trainer.train(&plan.training, path, None, None, &mut |_| Next::Continue).unwrap();
             let metrics = &trained.outcome.metrics;
             assert!(
                 metrics["train_nfe_backward"] > 0.0 && metrics["peak_memory_gib"] > 0.0,
@@ -191,8 +192,13 @@ fn peak_memory_is_that_of_the_largest_update() {
     let peak = |train| {
         let train = format!("epochs: 2, solver: rk4, batch_size: 48, {train}");
         let training = planned("point_cloud", &train, "as_trained").training;
-        let trained =
-            Trainer::new(Device::Cpu(None)).train(&training, None, None, &mut |_| Next::Continue);
+        let trained = Trainer::new(Device::Cpu(None), crate::Toolkit::builtin()).train(
+            &training,
+            None,
+            None,
+            None,
+            &mut |_| Next::Continue,
+        );
         trained.unwrap().outcome.metrics["peak_memory_gib"]
     };
     assert_eq!(peak("train_limit: 96"), peak("train_limit: 120, evaluate_every: 1"));

@@ -4,15 +4,16 @@ mod ledger;
 
 use std::time::Instant;
 
+use itertools::{Either, Itertools};
 use odesweep_nets::Engine;
 use odesweep_ode::{Number, Solver};
-use odesweep_sweeps::{Metrics, Status, Training};
+use odesweep_sweeps::{Choice, Metrics, Status, Training};
 
 pub(crate) use ledger::Ledger;
 use ledger::Sums;
 
 use crate::error::Stop;
-use crate::evaluation::Evaluator;
+use crate::evaluation::{Evaluator, REPORTED};
 use crate::optimizer::{Moments, Update, learning_rate};
 use crate::parameters::{Groups, Parameters};
 use crate::parts::{Batch, Part};
@@ -21,7 +22,8 @@ use crate::random::{Purpose, stream};
 use crate::regularizers::Regularizers;
 use crate::series::{Recorder, Series};
 use crate::tasks::Task;
-use crate::{Next, Outcome, Progress, TaskError, checkpoint, policies, solvers};
+use crate::toolkit::Penalty;
+use crate::{Next, Outcome, Progress, TaskError, Toolkit, checkpoint, policies, solvers};
 
 /// All that a training needs to go on. Its random streams derive from the position in the ledger.
 pub(crate) struct Snapshot {
@@ -41,31 +43,45 @@ struct Loop<'a> {
     task: &'a dyn Task,
     training: &'a Training,
     regularizers: Regularizers,
+    penalties: Vec<(&'a Choice, Penalty)>,
+    pause: Option<u32>,
     /// The first of the solvers that it trains with.
     reference: &'a Solver,
     now: &'a mut Snapshot,
 }
 
-/// Trains from a snapshot to the last epoch.
+/// Trains from a snapshot to the last epoch, or leaves it pending at the end of the epoch `pause`.
 pub(crate) fn train(
     task: &dyn Task,
     training: &Training,
+    toolkit: &Toolkit,
     snapshot: &mut Snapshot,
+    pause: Option<u32>,
     on_progress: &mut dyn FnMut(Progress) -> Next,
 ) -> Result<Outcome, TaskError> {
     let (seed, settings) = (training.seed, &training.settings);
     let solvers =
         settings.solver.candidates().iter().map(|solver| solvers::solver(solver, settings));
     let solvers: Vec<_> = solvers.collect::<Result<_, _>>()?;
+    let (penalties, built_in): (_, Vec<_>) = settings.regularizer.iter().partition_map(|choice| {
+        toolkit
+            .penalty(choice)
+            .map_or(Either::Right(choice.clone()), |own| Either::Left((choice, own)))
+    });
     let mut run = Loop {
         task,
         training,
-        regularizers: Regularizers::new(&settings.regularizer)?,
+        regularizers: Regularizers::new(&built_in)?,
+        penalties,
+        pause,
         reference: &solvers[0],
         now: snapshot,
     };
 
     for epoch in run.now.ledger.epochs()..settings.epochs {
+        if pause.is_some_and(|pause| epoch >= pause) {
+            return Ok(run.outcome(Status::Pending, None));
+        }
         let batches = task.parts().batches(Part::Train, epoch, seed, settings);
         let rng = stream(seed, Purpose::Policy, [0, epoch.into()]);
         let choices = policies::for_training(&settings.solver, batches.len(), rng);
@@ -92,8 +108,7 @@ pub(crate) fn train(
             let epochs = f64::from(epoch) + (index + 1) as f64 / batches.len() as f64;
             next = next.max(on_progress(Progress::Fraction(epochs / f64::from(settings.epochs))));
             if next == Next::Save {
-                next =
-                    on_progress(Progress::Checkpoint(checkpoint::save(task.layouts(), run.now)?));
+                next = on_progress(Progress::Checkpoint(checkpoint::save(task, run.now)?));
             }
             if next == Next::Stop {
                 return Err(TaskError::Stopped);
@@ -118,11 +133,16 @@ impl Loop<'_> {
         let mut pass = Pass::training(solver, batch, settings.gradient, self.regularizers);
         let (scores, gradient) = self.task.run(parameters, batch, &mut pass)?;
         let mut gradient = gradient.expect("a pass that trains gives a gradient");
-        let l1 = self.regularizers.add_l1(
+        let mut on_weights = self.regularizers.add_l1(
             &self.task.layouts().field,
             &parameters.field,
             &mut gradient.field,
         );
+        for (choice, penalty) in &self.penalties {
+            let (value, by_weights) =
+                penalty(choice, &self.task.layouts().field, &parameters.field);
+            (on_weights, gradient.field) = (on_weights + value, gradient.field.plus(&by_weights));
+        }
         if !(scores.loss + pass.tally.penalty).is_finite() {
             return Err(Stop::NonFinite("loss"));
         }
@@ -147,7 +167,7 @@ impl Loop<'_> {
             batches: 1.0,
             weight: scores.weight,
             loss: scores.loss * scores.weight,
-            penalty: (tally.penalty + l1) * scores.weight,
+            penalty: (tally.penalty + on_weights) * scores.weight,
             nfe: [tally.nfe_forward as f64, tally.nfe_backward as f64],
             seconds: [turned - start, turned.elapsed()].map(|time| time.as_secs_f64()),
             reconstruction_error: pass.reconstruction_error.read().get(0).min(f64::MAX),
@@ -167,9 +187,10 @@ impl Loop<'_> {
         );
         let epochs = self.now.ledger.epochs();
         let evaluates = settings.evaluate_every.is_some_and(|every| epochs.is_multiple_of(every));
-        if evaluates {
+        if evaluates || self.pause == Some(epochs) {
+            let parts = if evaluates { &REPORTED[..] } else { &[Part::Validation] };
             let mut evaluator = Evaluator::new(self.task, self.training, &self.now.parameters);
-            for (name, value) in evaluator.outcome(&settings.solver)?.metrics {
+            for (name, value) in evaluator.outcome(&settings.solver, parts)?.metrics {
                 metrics.insert(
                     if name.starts_with("validation.") { name } else { format!("test.{name}") },
                     value,

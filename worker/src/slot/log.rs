@@ -1,10 +1,10 @@
-//! The end of what a slot has printed.
+//! The end of what a slot or a program has printed.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use odesweep_proto::MAX_LOG_BYTES;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt, stderr};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 /// Clones share one log.
 #[derive(Clone, Default)]
@@ -17,9 +17,13 @@ struct Tail {
 }
 
 impl Log {
-    /// Copies a slot's output here and to the worker's own, until it ends.
-    pub(super) async fn record(self, mut output: impl AsyncRead + Unpin) {
-        let (mut buffer, mut ours) = (vec![0; MAX_LOG_BYTES], stderr());
+    /// Copies a process's output here and to `ours`, until it ends.
+    pub(crate) async fn record(
+        self,
+        mut output: impl AsyncRead + Unpin,
+        mut ours: impl AsyncWrite + Unpin,
+    ) {
+        let mut buffer = vec![0; MAX_LOG_BYTES];
         while let Ok(count @ 1..) = output.read(&mut buffer).await {
             self.push(&buffer[..count]);
             // A worker outlives its terminal.

@@ -9,6 +9,7 @@ mod log;
 mod parent;
 
 pub use child::{Reporter, Trainer, TrainerError, serve_slot};
+pub(crate) use log::Log;
 pub(crate) use parent::Slot;
 use tokio_util::codec::LengthDelimitedCodec;
 

@@ -1,8 +1,10 @@
 //! The worker's end of a slot.
 
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::net::UnixStream as StdUnixStream;
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -10,7 +12,9 @@ use futures::{SinkExt, StreamExt};
 use odesweep_proto::v1::{SlotCommand, SlotEvent, slot_command, slot_event};
 use prost::Message;
 use prost::bytes::Bytes;
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process_group};
+use tempfile::TempDir;
+use tokio::io::stderr;
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
@@ -37,6 +41,8 @@ pub(crate) struct Slot {
     recording: Option<JoinHandle<()>>,
     /// The kernel's count when the process started.
     memory_kills: Option<u64>,
+    /// Once it has been given a program: that one's folder, and the process group that it shares with the slot.
+    programs: Option<(TempDir, Option<Pid>)>,
 }
 
 impl Slot {
@@ -57,8 +63,8 @@ impl Slot {
         ours.set_nonblocking(true)?;
         let socket = Framed::new(UnixStream::from_std(ours)?, super::codec());
         let (log, output) = (Log::default(), pipe::Receiver::from_owned_fd(output.into())?);
-        let recording = Some(tokio::spawn(log.clone().record(output)));
-        Ok(Self { process, socket, log, recording, memory_kills: memory_kills() })
+        let recording = Some(tokio::spawn(log.clone().record(output, stderr())));
+        Ok(Self { process, socket, log, recording, memory_kills: memory_kills(), programs: None })
     }
 
     /// Waits for the process to say that it has started.
@@ -88,12 +94,32 @@ impl Slot {
         Ok(event.kind.ok_or_else(|| io::Error::other("it sent an unknown event"))?)
     }
 
+    /// A private folder for the programs that it runs, which goes when it does.
+    pub(crate) fn scratch(&mut self) -> io::Result<&Path> {
+        let programs = match self.programs.take() {
+            Some(programs) => programs,
+            None => {
+                let mut folder = tempfile::Builder::new();
+                folder.prefix("odesweep-").permissions(fs::Permissions::from_mode(0o700));
+                (
+                    folder.tempdir()?,
+                    self.process.id().and_then(|id| Pid::from_raw(id.cast_signed())),
+                )
+            }
+        };
+        Ok(self.programs.insert(programs).0.path())
+    }
+
     pub(crate) fn log(&self) -> &Log {
         &self.log
     }
 
     /// Ends the process, unless it has ended, and waits until it is gone and its log is whole.
     pub(crate) async fn kill(&mut self) {
+        if let Some(group) = self.programs.as_mut().and_then(|(_, group)| group.take()) {
+            // It fails only if the group is empty already.
+            kill_process_group(group, Signal::KILL).ok();
+        }
         if self.process.id().is_some()
             && let Err(error) =
                 timeout(TIME_TO_DIE, self.process.kill()).await.map_err(io::Error::from).flatten()

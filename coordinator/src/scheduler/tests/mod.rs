@@ -2,6 +2,7 @@
 
 mod faults;
 mod order;
+mod race;
 mod simulation;
 
 use odesweep_sweeps::{DeviceKind, Needs, Resources};
@@ -33,11 +34,15 @@ fn cpu(name: &str) -> Worker {
 }
 
 fn worker(name: &str, kind: SlotKind) -> Worker {
-    Worker { name: name.into(), hardware: "".into(), capacity: Capacity { kind, memory_mib: 1024 } }
+    Worker {
+        name: name.into(),
+        hardware: "".into(),
+        capacity: Capacity { kind, memory_mib: 1024, allows_commands: false },
+    }
 }
 
 fn on(device: DeviceKind, rank: u32) -> Job {
-    Job { needs: Needs { device: Some(device), is_large: false }, ..job(rank) }
+    Job { needs: Needs { device: Some(device), is_large: false, is_program: false }, ..job(rank) }
 }
 
 fn gpu(name: &str) -> Worker {

@@ -46,7 +46,10 @@ fn job_that_needs_a_cpu_never_takes_a_gpu_even_if_its_sweep_asks_for_one() {
 
 #[test]
 fn small_jobs_share_a_gpu_and_a_large_one_has_it_alone_and_no_spare_core() {
-    let large = |rank| Job { needs: Needs { device: None, is_large: true }, ..job(rank) };
+    let large = |rank| Job {
+        needs: Needs { device: None, is_large: true, is_program: false },
+        ..job(rank)
+    };
     let mut bench = Bench::with([large(0), large(1), large(2), job(3), job(4), job(5)]);
     assert_eq!(bench.grant(worker("s", SlotKind::Spare)).unwrap().lease, lease(3, 1));
     assert!(!bench.grant(cpu("w")).unwrap().is_exclusive);
@@ -63,7 +66,11 @@ fn large_job_goes_to_the_idlest_gpu_and_a_small_one_to_a_gpu_before_a_spare_core
     bench.serve(SWEEP, PLAIN, [job(0)]);
     assert_eq!(bench.actions(), [granted(first, gpu("g"), lease(0, 1))]);
     bench.offer(cpu("w"));
-    bench.serve(OTHER, PLAIN, [Job { needs: Needs { device: None, is_large: true }, ..job(1) }]);
+    bench.serve(
+        OTHER,
+        PLAIN,
+        [Job { needs: Needs { device: None, is_large: true, is_program: false }, ..job(1) }],
+    );
     assert!(matches!(bench.actions()[..], [Action::Grant(ticket, _)] if ticket == other));
 }
 
@@ -75,7 +82,7 @@ fn sweep_waits_for_its_resources_and_holds_up_no_other() {
     assert_eq!(bench.waiting_for(OTHER), "a worker");
     assert_eq!(drain(&mut bench, &gpu("small")), [lease(0, 1)]);
     assert_eq!(bench.waiting_for(OTHER), "a worker with a GPU and 2.0 GiB of memory a slot");
-    let capacity = Capacity { kind: SlotKind::Gpu, memory_mib: 2048 };
+    let capacity = Capacity { kind: SlotKind::Gpu, memory_mib: 2048, allows_commands: false };
     assert_eq!(drain(&mut bench, &Worker { capacity, ..gpu("large") }), [lease(1, 1)]);
 }
 

@@ -81,11 +81,11 @@ impl Fixture {
 
     /// Leases a revision's first job.
     fn lease(&self, revision: RevisionKey) -> (Lease, AcquireResponse) {
-        let job = self.jobs(revision, NUMERICS).unwrap()[0];
+        let job = self.jobs(revision, NUMERICS, None).unwrap()[0];
         let lease = Lease { training: job.training, attempt: job.history.last_attempt + 1 };
         let worker =
             Worker { name: "worker".into(), hardware: "".into(), capacity: Capacity::default() };
-        (lease, self.grant(&Grant { lease, worker, is_exclusive: false }).unwrap())
+        (lease, self.grant(&Grant { lease, worker, is_exclusive: false }, None).unwrap())
     }
 
     /// Progress up to `epochs`, with an uploaded checkpoint after `saved` of them.

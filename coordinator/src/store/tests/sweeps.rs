@@ -25,7 +25,7 @@ fn edit_or_new_data_makes_a_revision_and_repeating_does_not() {
 #[test]
 fn work_of_other_numerics_is_not_handed_out() {
     let store = Fixture::new();
-    assert_eq!(store.jobs(store.submit(ONE_TRAINING), NUMERICS + 1).unwrap(), []);
+    assert_eq!(store.jobs(store.submit(ONE_TRAINING), NUMERICS + 1, None).unwrap(), []);
 }
 
 #[test]
@@ -43,7 +43,7 @@ fn rows_come_in_pages_with_the_first_seed_of_every_cell_before_any_second() {
     let expected = sweep.conditions().collect::<Vec<_>>().into_iter().cycle().take(1200);
     assert!(rows.iter().map(|row| row.labels.clone()).eq(expected));
     assert!(rows.iter().map(|row| row.seed).eq((0..1200).map(|row| row / 6)));
-    let ranked = store.jobs(revision, NUMERICS).unwrap().into_iter().map(|job| job.training);
+    let ranked = store.jobs(revision, NUMERICS, None).unwrap().into_iter().map(|job| job.training);
     assert!(ranked.eq(rows.iter().step_by(3).map(|row| row.training)));
 }
 
@@ -67,7 +67,7 @@ fn new_evaluation_of_a_diverged_training_is_diverged_at_once_and_never_retried()
     let revision = store.submit(TWO_EVALUATIONS);
     assert_eq!(store.retry("s").unwrap(), 0);
     assert_eq!(store.statuses(revision), [Status::Diverged; 2]);
-    assert_eq!(store.jobs(revision, NUMERICS).unwrap(), []);
+    assert_eq!(store.jobs(revision, NUMERICS, None).unwrap(), []);
 }
 
 #[test]

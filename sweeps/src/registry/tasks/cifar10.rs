@@ -5,11 +5,8 @@ use super::{Description, POSITION_CHANNELS, SPLIT, Task};
 pub(super) const TASK: Task = Task {
     description: Description::new("cifar10", &[SPLIT, POSITION_CHANNELS.or(12.0)]),
     metrics: &["accuracy"],
-    columns: &["accuracy", "train_nfe_forward", "train_nfe_backward"],
-    interval: 1.0,
+    columns: |_| &["accuracy", "train_nfe_forward", "train_nfe_backward"],
     reads_images: true,
-    is_flow: false,
-    samples_latent: false,
     check: |settings| match settings.task.options["position_channels"].as_u64() {
         Some(..3) => Err("`task.position_channels` must be at least the image's 3"),
         _ => Ok(()),
@@ -32,4 +29,5 @@ pub(super) const TASK: Task = Task {
         (&["anode"], "field.width: 64"),
         (&["sonode"], "field.width: 50"),
     ],
+    ..Task::USUAL
 };

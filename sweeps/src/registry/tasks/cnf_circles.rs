@@ -6,12 +6,10 @@ use super::{Description, SPLIT, Task};
 pub(super) const TASK: Task = Task {
     description: Description::new("cnf_circles", &[SPLIT]),
     metrics: &["nll"],
-    columns: &["nll", "nfe"],
+    columns: |_| &["nll", "nfe"],
+    sites: &[],
     interval: 10.0,
-    reads_images: false,
-    is_flow: true,
-    samples_latent: false,
-    check: |_| Ok(()),
+    is_flow: |_| true,
     defaults: "
         field.width: 64
         tolerance: 1e-5
@@ -22,5 +20,5 @@ pub(super) const TASK: Task = Task {
 
         step: 0.25              # a reconstruction, from Euler's published NFE of 640 over 16 batches
     ",
-    model_defaults: &[],
+    ..Task::USUAL
 };

@@ -16,12 +16,11 @@ pub(super) const TASK: Task = Task {
         ],
     ),
     metrics: &["negative_elbo", "kl"],
-    columns: &["negative_elbo", "train_nfe_forward", "train_nfe_backward"],
+    columns: |_| &["negative_elbo", "train_nfe_forward", "train_nfe_backward"],
+    sites: &[],
     interval: 0.5,
     reads_images: true,
-    is_flow: true,
-    samples_latent: false,
-    check: |_| Ok(()),
+    is_flow: |_| true,
     defaults: "
         field.width: 1024
         tolerance: 1e-5
@@ -35,5 +34,5 @@ pub(super) const TASK: Task = Task {
 
         step: 0.1               # ours
     ",
-    model_defaults: &[],
+    ..Task::USUAL
 };

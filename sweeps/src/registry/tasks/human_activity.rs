@@ -9,12 +9,8 @@ pub(super) const TASK: Task = Task {
         &[SPLIT, WINDOW.or(50.0), Setting::word("test_on", &["windows", "recordings"])],
     ),
     metrics: &["accuracy"],
-    columns: &["accuracy", "train_nfe_forward", "train_nfe_backward"],
-    interval: 1.0,
-    reads_images: false,
-    is_flow: false,
-    samples_latent: false,
-    check: |_| Ok(()),
+    columns: |_| &["accuracy", "train_nfe_forward", "train_nfe_backward"],
+    sites: &["field", "head"],
     defaults: "
         field.width: 500
         tolerance: 1e-7
@@ -31,4 +27,5 @@ pub(super) const TASK: Task = Task {
         (&["ghbnode"], "{model.gamma: 0.99, model.xi: 1}"),
         (&["gnesterov"], "model.xi: {name: learned, start: 0.1}"),
     ],
+    ..Task::USUAL
 };

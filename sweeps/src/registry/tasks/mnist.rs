@@ -5,12 +5,8 @@ use super::{Description, POSITION_CHANNELS, SPLIT, Task};
 pub(super) const TASK: Task = Task {
     description: Description::new("mnist", &[SPLIT, POSITION_CHANNELS.or(5.0)]),
     metrics: &["accuracy"],
-    columns: &["accuracy", "train_nfe_forward", "train_nfe_backward"],
-    interval: 1.0,
+    columns: |_| &["accuracy", "train_nfe_forward", "train_nfe_backward"],
     reads_images: true,
-    is_flow: false,
-    samples_latent: false,
-    check: |_| Ok(()),
     defaults: "
         field.width: 50
         tolerance: 1e-5
@@ -29,4 +25,5 @@ pub(super) const TASK: Task = Task {
         (&["anode"], "field.width: 64"),
         (&["gnesterov"], "model.sigma: {name: hardtanh, limit: 0.5}"),
     ],
+    ..Task::USUAL
 };

@@ -5,12 +5,8 @@ use super::{Description, SPLIT, Task};
 pub(super) const TASK: Task = Task {
     description: Description::new("mnist_odenet", &[SPLIT]),
     metrics: &["accuracy"],
-    columns: &["accuracy", "nfe"],
-    interval: 1.0,
+    columns: |_| &["accuracy", "nfe"],
     reads_images: true,
-    is_flow: false,
-    samples_latent: false,
-    check: |_| Ok(()),
     defaults: "
         field.width: 64
         tolerance: 1e-3
@@ -24,5 +20,5 @@ pub(super) const TASK: Task = Task {
 
         model.augment: 32       # ours: the channels still divide into the norm's 32 groups
     ",
-    model_defaults: &[],
+    ..Task::USUAL
 };

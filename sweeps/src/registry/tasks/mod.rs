@@ -2,10 +2,12 @@
 
 mod cifar10;
 mod cnf_circles;
+mod command;
 mod ffjord_vae;
 mod human_activity;
 mod mnist;
 mod mnist_odenet;
+mod own_data;
 mod physionet;
 mod point_cloud;
 mod silverbox;
@@ -29,6 +31,9 @@ pub(super) const BUILTIN: &[Task] = &[
     mnist_odenet::TASK,
     physionet::TASK,
     cnf_circles::TASK,
+    own_data::TABLE,
+    own_data::SERIES,
+    command::TASK,
 ];
 
 /// The option `split`, which every task lists. It resolves to a [`Split`](crate::Split).
@@ -55,13 +60,15 @@ pub struct Task {
     /// What an evaluation measures, beyond the metrics that all tasks have.
     pub metrics: &'static [&'static str],
     /// The columns of a table that names none.
-    pub columns: &'static [&'static str],
+    pub columns: fn(&Settings) -> &'static [&'static str],
+    /// Which of `field`, `stem` and `head` a sweep's own networks can replace.
+    pub sites: &'static [&'static str],
     /// The length of its time interval.
     pub interval: f64,
     /// Whether its samples are images, which makes its trainings large.
     pub reads_images: bool,
     /// Whether its state carries a log-density.
-    pub is_flow: bool,
+    pub is_flow: fn(&Settings) -> bool,
     /// Whether its initial state is drawn at random, which gives a policy's `latent` its meaning.
     pub samples_latent: bool,
     /// Says why it cannot run with some settings, if that is so.
@@ -70,6 +77,23 @@ pub struct Task {
     pub defaults: &'static str,
     /// Further defaults, each for the models that it lists.
     pub model_defaults: &'static [(&'static [&'static str], &'static str)],
+}
+
+impl Task {
+    /// What most tasks have, for the rest of a struct literal.
+    pub const USUAL: Self = Self {
+        description: Description::new("", &[SPLIT]),
+        metrics: &[],
+        columns: |_| &["loss", "nfe"],
+        sites: &["field", "stem", "head"],
+        interval: 1.0,
+        reads_images: false,
+        is_flow: |_| false,
+        samples_latent: false,
+        check: |_| Ok(()),
+        defaults: "",
+        model_defaults: &[],
+    };
 }
 
 /// A task whose defaults have been checked.

@@ -6,12 +6,9 @@ pub(super) const TASK: Task = Task {
     description: Description::new("physionet", &[SPLIT]),
     metrics: &["auc", "mse"],
     // The classifier reads the state before the solve, so only MSE can show what a solver does.
-    columns: &["auc", "mse", "nfe"],
-    interval: 1.0,
-    reads_images: false,
-    is_flow: false,
+    columns: |_| &["auc", "mse", "nfe"],
+    sites: &["field"],
     samples_latent: true,
-    check: |_| Ok(()),
     defaults: "
         field.width: 50
         rtol: 1e-3
@@ -26,5 +23,5 @@ pub(super) const TASK: Task = Task {
         # The code decays at each update, although the appendix says each epoch.
         schedule: {name: exponential, factor: 0.999, every: 1, floor: 0.001}
     ",
-    model_defaults: &[],
+    ..Task::USUAL
 };

@@ -5,12 +5,7 @@ use super::{Description, RECORD, SPLIT, Task};
 pub(super) const TASK: Task = Task {
     description: Description::new("point_cloud", &[SPLIT, RECORD]),
     metrics: &["accuracy"],
-    columns: &["accuracy", "loss", "nfe", "train_nfe_forward"],
-    interval: 1.0,
-    reads_images: false,
-    is_flow: false,
-    samples_latent: false,
-    check: |_| Ok(()),
+    columns: |_| &["accuracy", "loss", "nfe", "train_nfe_forward"],
     defaults: "
         tolerance: 1e-7
         field.width: 14
@@ -33,4 +28,5 @@ pub(super) const TASK: Task = Task {
         (&["ghbnode"], "model.sigma: {name: hardtanh, limit: 0.5}"),
         (&["gnesterov"], "model.sigma: {name: hardtanh, limit: 5}"),
     ],
+    ..Task::USUAL
 };

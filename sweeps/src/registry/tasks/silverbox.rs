@@ -8,12 +8,9 @@ pub(super) const TASK: Task = Task {
         &[SPLIT, WINDOW.or(63.0), Setting::word("weights", &["initial", "trained"])],
     ),
     metrics: &["mse", "log10_norm"],
-    columns: &["log10_norm", "nfe"],
+    columns: |_| &["log10_norm", "nfe"],
+    sites: &[],
     interval: 62.0,
-    reads_images: false,
-    is_flow: false,
-    samples_latent: false,
-    check: |_| Ok(()),
     defaults: "
         tolerance: 1e-7
         model.sigma: {name: hardtanh, limit: 0.25}
@@ -27,5 +24,5 @@ pub(super) const TASK: Task = Task {
         step: 0.1
         field.width: 1
     ",
-    model_defaults: &[],
+    ..Task::USUAL
 };

@@ -6,11 +6,8 @@ use crate::Model;
 pub(super) const TASK: Task = Task {
     description: Description::new("walker2d", &[SPLIT, WINDOW.or(64.0), RECORD]),
     metrics: &["mse"],
-    columns: &["mse", "train_loss", "train_nfe_forward", "train_nfe_backward"],
-    interval: 1.0,
-    reads_images: false,
-    is_flow: false,
-    samples_latent: false,
+    columns: |_| &["mse", "train_loss", "train_nfe_forward", "train_nfe_backward"],
+    sites: &["field", "head"],
     check: |settings| match settings.model {
         Model::Anode { augment } if augment >= settings.field.width => Err(
             "on walker2d `anode`'s added channels are part of `field.width`, which must be more than `model.augment`",
@@ -36,4 +33,5 @@ pub(super) const TASK: Task = Task {
         (&["ghbnode"], "model.xi: {name: learned, start: 1}"),
         (&["gnesterov"], "model.sigma: identity"),
     ],
+    ..Task::USUAL
 };

@@ -12,7 +12,7 @@ use rand::seq::SliceRandom;
 
 use hypernetwork::Hypernetwork;
 
-use super::flow::Flow;
+use super::flow::{Flow, agrees};
 use super::{Built, Entry, Ran, Task};
 use crate::block::Block;
 use crate::data::Arrays;
@@ -29,8 +29,6 @@ const BATCHES_IN_AN_EPOCH: usize = 50;
 const TEST_POINTS: usize = 512;
 const NOISE: f64 = 0.06;
 const BASE_VARIANCE: f64 = 0.1;
-/// How near, in nats, a policy's log-density must be to the reference's.
-const AGREEMENT: f64 = 0.05;
 
 struct Circles {
     parts: Parts,
@@ -91,17 +89,7 @@ impl Circles {
             parameters,
             pass,
         );
-        let solved = pass.solve(&field, flow.start(&data), &self.block.interval)?;
-
-        let losses =
-            flow.log_densities(&solved.states[1]).into_iter().map(|log_density| -log_density);
-        let mut scores = Scores::of_losses(losses.collect(), points.as_flattened().to_vec());
-        scores.means.push(("nll", scores.loss));
-        let Some(mut gradient) = pass.turn(parameters) else { return Ok((scores, None)) };
-
-        let by_end = flow.cotangent(&solved.states[1], 1.0 / scores.weight);
-        pass.backward(solved, vec![by_end], &mut gradient)?;
-        Ok((scores, Some(gradient)))
+        flow.run(&field, flow.start(&data), 0.0, points.as_flattened().to_vec(), parameters, pass)
     }
 }
 
@@ -125,12 +113,7 @@ impl Task for Circles {
     }
 
     fn correct(&self, scores: &Scores, reference: &Scores, _: Latent) -> Vec<bool> {
-        scores
-            .answers
-            .iter()
-            .zip(&reference.answers)
-            .map(|(own, reference)| (own - reference).abs() <= AGREEMENT)
-            .collect()
+        agrees(scores, reference)
     }
 }
 

@@ -11,7 +11,11 @@ fn the_learned_density_integrates_to_one() {
         training("cnf_circles", "epochs: 3, batch_size: 64, learning_rate: 0.01, field.width: 16");
     let task = Circles::new(&training.settings).unwrap();
     let mut snapshot = Snapshot::start(&task, &Engine::cpu(DType::Float32), 0);
-    let outcome = train(&task, &training, &mut snapshot, &mut |_| Next::Continue).unwrap();
+    let outcome =
+        train(&task, &training, &crate::Toolkit::builtin(), &mut snapshot, None, &mut |_| {
+            Next::Continue
+        })
+        .unwrap();
     // The best Gaussian gives 1.68 nats, and the base density 2.7.
     assert!(outcome.metrics["train_loss"] < 1.7, "{outcome:?}");
 

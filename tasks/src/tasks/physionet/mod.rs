@@ -48,18 +48,10 @@ struct LatentOde {
 }
 
 fn build(settings: &Settings, data: Rc<Arrays>) -> Built {
-    let patients = Patients::new(data)?;
-    let count = patients.deaths.len();
-    let [test, train] = choose(
-        (0..count).collect(),
-        count.div_ceil(5),
-        stream(settings.split().seed, Purpose::Split, [2, 0]),
-    );
-    let parts = Parts::holding_out(train, test, Order::Fixed, settings);
-
     let (width, mut layouts) = (settings.field.width, Layouts::default());
     let block = Block::new(settings.model, LATENT, [0.0, 1.0], &mut layouts.field);
     let field = block.network(
+        settings,
         &Layer::perceptron(
             &[width, width, width, width, block.position.channels],
             Activation::Tanh,
@@ -76,6 +68,15 @@ fn build(settings: &Settings, data: Rc<Arrays>) -> Built {
     layouts.outer.set_init("", Init::Normal(0.1), Init::Constant(0.0));
     layouts.field.set_init("field.", Init::Normal(0.1), Init::Constant(0.0));
     let encoder = Encoder::new(&mut layouts.outer)?;
+
+    let patients = Patients::new(data)?;
+    let count = patients.deaths.len();
+    let [test, train] = choose(
+        (0..count).collect(),
+        count.div_ceil(5),
+        stream(settings.split().seed, Purpose::Split, [2, 0]),
+    );
+    let parts = Parts::holding_out(train, test, Order::Fixed, settings);
     Ok(Box::new(LatentOde {
         patients,
         parts,
@@ -147,7 +148,7 @@ impl Task for LatentOde {
         let ranked =
             logits.iter().zip(&labels).map(|(&logit, &label)| (logit, label == 1)).collect();
         let mut scores =
-            Scores { loss, means, weight: patients, ranked, answers: errors, features: Vec::new() };
+            Scores { loss, means, weight: patients, ranked, answers: errors, ..Scores::default() };
         let Some(mut gradient) = pass.turn(parameters) else {
             let values = posterior.samples.to_vec();
             let by_sample = |patient: &[f64]| {

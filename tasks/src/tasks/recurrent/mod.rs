@@ -4,7 +4,7 @@
 
 mod cells;
 
-use odesweep_nets::{Dynamics, Engine, Motion, Network, State, Tensor};
+use odesweep_nets::{Dynamics, Engine, Motion, Network, State, Tensor, map};
 use odesweep_ode::{Samplewise, SolveError};
 
 pub(super) use cells::Cell;
@@ -22,6 +22,8 @@ pub(super) struct Step {
     pub(super) input: Tensor,
     /// The time since each sequence's last observation.
     pub(super) gaps: Vec<f64>,
+    /// `[batch]`: 1 for a sequence that has nothing here, whose memory the cell leaves alone.
+    pub(super) unobserved: Option<Tensor>,
 }
 
 /// Sequences of one length, with a target at each step.
@@ -30,6 +32,11 @@ pub(super) trait Sequences {
 
     /// Scores the read-outs of all steps, side by side, and gives the loss's gradient by them.
     fn fit(&self, outputs: &Tensor, batch: &Batch) -> (Scores, Tensor);
+
+    /// See [`Task::note`].
+    fn note(&self) -> Option<String> {
+        None
+    }
 }
 
 pub(super) struct Recurrent {
@@ -53,7 +60,7 @@ pub(super) struct Recurrent {
 /// Something that happened to the memory, with what its derivative needs.
 enum Move<'f> {
     Solve(Solved<'f>),
-    Update(cells::Update),
+    Update(cells::Update, Option<&'f Tensor>),
     Read(odesweep_nets::Trace),
 }
 
@@ -96,9 +103,12 @@ impl Recurrent {
         for (step, field) in steps.iter().zip(&fields) {
             for is_solve in [!self.solves_last, self.solves_last] {
                 if !is_solve {
-                    let update;
-                    (memory, update) = cell.update(&memory, &step.input);
-                    moves.push(Move::Update(update));
+                    let (new, update) = cell.update(&memory, &step.input);
+                    memory = match &step.unobserved {
+                        Some(kept) => map!(|kept, memory, new| kept.if_positive(memory, new)),
+                        None => new,
+                    };
+                    moves.push(Move::Update(update, step.unobserved.as_ref()));
                 } else if let Some(field) = field {
                     let maps = if self.maps_state { &block.motion } else { &Motion::FirstOrder };
                     let solved =
@@ -134,9 +144,17 @@ impl Recurrent {
                         head.backward(trace, &by_read.scaled(scale), &mut gradient.outer);
                     by_memory.plus(&Self::with_state(&zeros, &State::new(by_position)))
                 }
-                Move::Update(update) => {
+                Move::Update(update, unobserved) => {
                     norms.iter_mut().for_each(|norms| norms.push(by_memory.dot(&by_memory).sqrt()));
-                    cell.backward(update, &by_memory, &mut gradient.outer)
+                    let through =
+                        |by_new: &Tensor| cell.backward(update, by_new, &mut gradient.outer);
+                    match unobserved {
+                        Some(kept) => {
+                            let by_new = map!(|kept, by_memory| by_memory * kept.complement());
+                            through(&by_new).plus(&by_memory.times(kept))
+                        }
+                        None => through(&by_memory),
+                    }
                 }
                 Move::Solve(solved) => {
                     let by_state =
@@ -163,6 +181,10 @@ impl Task for Recurrent {
 
     fn run(&self, parameters: &Parameters, batch: &Batch, pass: &mut Pass) -> Ran {
         self.unroll(parameters, batch, pass, None)
+    }
+
+    fn note(&self) -> Option<String> {
+        self.sequences.note()
     }
 
     /// How much of the last step's gradient is left so many steps back, as a mean over the training batches.
