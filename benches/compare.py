@@ -15,9 +15,11 @@ from sections.memory import memory
 from sections.profile import profile
 from sections.scaling import scaling
 from sections.step import shapes, step
+from sections.trials import trials
 
 SECTIONS = {
-    each.__name__: each for each in (step, shapes, epochs, figure5, memory, scaling, features, commands, profile)
+    each.__name__: each
+    for each in (step, shapes, epochs, figure5, memory, scaling, features, commands, trials, profile)
 }
 
 

@@ -17,5 +17,4 @@ sample:
   axes:
     learning_rate: {log_uniform: [1e-4, 1e-1]}
     field.depth: {integer: [1, 3]}
-    field.activation: {choice: [tanh, elu]}
 stop_early: {min: validation.loss, after: 3}

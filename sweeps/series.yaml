@@ -9,8 +9,9 @@ task:
   target: [angle, speed]
 seeds: 5
 train:
-  epochs: 30
+  epochs: 60
   batch_size: 8
+  learning_rate: 0.01
 grid:
   model: [node, ghbnode, gnesterov]
   tolerance: [1e-3]

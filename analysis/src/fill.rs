@@ -101,7 +101,11 @@ impl Numbers {
 }
 
 fn notes(results: &Results<'_>, layout: &Layout, numbers: &Numbers) -> Vec<String> {
-    let mut notes = vec![format!("Mean ± {} over seeds (n).", layout.spread.as_str())];
+    let mut notes = vec![if layout.columns.iter().any(|column| column.metric().is_some()) {
+        format!("Mean ± {} over seeds (n).", layout.spread.as_str())
+    } else {
+        "No trial has reported a metric.".to_owned()
+    }];
     if let Some(baseline) = layout.baseline {
         let label =
             layout.rows[baseline].labels.iter().filter(|label| !label.is_empty()).join(", ");
@@ -131,6 +135,6 @@ fn describe(tuning: &Tuning) -> String {
     let criteria = tuning.by.iter().map(|criterion| &criterion.metric).join(", then ");
     format!(
         "Tuned over {} by {criteria}, among candidates with every seed.",
-        tuning.over.join(" and ")
+        tuning.over.join(", ")
     )
 }

@@ -195,22 +195,28 @@ impl<'w> Attempt<'w> {
         self.checkpoint.clone().filter(|_| self.serial() > self.uploaded)
     }
 
-    pub(crate) fn note_log(&self, slot: &Slot) {
+    fn note_log(&self, slot: &Slot) {
         if let Some(log) = slot.log().news() {
             self.lease.progress(|progress| progress.log = Some(log));
         }
     }
 
-    /// Hands in all that is left.
-    pub(crate) fn close(mut self, fault: Option<v1::Fault>) {
-        if let Some(v1::Fault { reason, .. }) = &fault {
+    /// Notes the slot's last words, and any fault.
+    pub(crate) fn end(&mut self, slot: &Slot, fault: Option<Fault>) {
+        self.note_log(slot);
+        self.results.fault = fault.map(|fault| fault.report(&slot.log().text()));
+        if let Some(v1::Fault { reason, .. }) = &self.results.fault {
             tracing::warn!(training = self.lease.training(), reason, "an attempt broke");
         }
+    }
+
+    /// Hands in all that is left.
+    pub(crate) fn close(mut self) {
         let unsent = self.unsent().map(|(_, bytes)| bytes);
         let checkpoint = self.checkpoint.take().map(|(checkpoint, _)| checkpoint);
         // The heartbeats must not learn of a checkpoint before it is uploaded.
         let progress = Some(LeaseProgress { checkpoint, ..LeaseProgress::default() });
-        let request = Some(FinishRequest { progress, fault, ..self.results });
+        let request = Some(FinishRequest { progress, ..self.results });
         self.worker.courier.send(self.lease, Parcel { request, checkpoint: unsent });
     }
 }

@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::pin::pin;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::{Either, join_all};
 use odesweep_proto::host_name;
 use odesweep_proto::v1::{AcquireRequest, AcquireResponse};
 use tokio::sync::RwLock;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout_at};
 
 use crate::attempt::{Attempt, Ended};
 use crate::slot::Slot;
@@ -24,8 +24,8 @@ const FORGIVEN_STARTS: u32 = 2;
 const BRIEF: Duration = Duration::from_millis(20);
 const EXTRA_LEASES: u32 = 31;
 
-/// Those go back for other slots once a program before them has run this long.
-const LONGEST_WAIT: Duration = Duration::from_millis(500);
+/// Those that have not started after this long go back, for other slots.
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
 
 /// Leases that wait for one slot.
 type Line<'w> = VecDeque<(Attempt<'w>, AcquireResponse)>;
@@ -117,22 +117,27 @@ impl<'w> Station<'w> {
         Ok(asking.await.map_err(WorkerError::Refused)?.into_inner())
     }
 
-    /// Returns whether the slot is fit for more.
+    /// Returns whether the slot is fit for more. The results go in together, to share a commit too.
     async fn serve(&self, mut line: Line<'w>, slot: &mut Slot) -> bool {
-        let hand_back =
-            |line: &mut Line| line.drain(..).for_each(|(attempt, _)| attempt.close(None));
-        let mut is_fit = true;
-        while is_fit && let Some((attempt, work)) = line.pop_front() {
-            let mut attempting = pin!(self.attempt(attempt, work, slot));
-            is_fit = match timeout(LONGEST_WAIT, &mut attempting).await {
-                Ok(is_fit) => is_fit,
-                Err(_) => {
-                    hand_back(&mut line);
-                    attempting.await
+        let hand_in = |ended: &mut Vec<Attempt>, line: &mut Line| {
+            ended.drain(..).for_each(Attempt::close);
+            line.drain(..).for_each(|(attempt, _)| attempt.close());
+        };
+        let (deadline, mut ended, mut is_fit) = (Instant::now() + LONGEST_WAIT, Vec::new(), true);
+        while is_fit && let Some((mut attempt, work)) = line.pop_front() {
+            is_fit = {
+                let mut attempting = pin!(self.attempt(&mut attempt, work, slot));
+                match timeout_at(deadline, &mut attempting).await {
+                    Ok(is_fit) => is_fit,
+                    Err(_) => {
+                        hand_in(&mut ended, &mut line);
+                        attempting.await
+                    }
                 }
             };
+            ended.push(attempt);
         }
-        hand_back(&mut line);
+        hand_in(&mut ended, &mut line);
         is_fit
     }
 
@@ -140,7 +145,7 @@ impl<'w> Station<'w> {
     /// its device is unknown.
     async fn attempt(
         &self,
-        mut attempt: Attempt<'w>,
+        attempt: &mut Attempt<'w>,
         work: AcquireResponse,
         slot: &mut Slot,
     ) -> bool {
@@ -154,8 +159,7 @@ impl<'w> Station<'w> {
         if !is_fit {
             slot.kill().await;
         }
-        attempt.note_log(slot);
-        attempt.close(ended.err().map(|fault| fault.report(&slot.log().text())));
+        attempt.end(slot, ended.err());
         is_fit
     }
 }

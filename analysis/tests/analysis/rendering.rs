@@ -76,6 +76,7 @@ fn typical(_: &Labels, seed: usize) -> Outcome {
         ("nfe", 126.0),
         ("nfe_total", 2297.0),
         ("train_nfe_forward", 165.0),
+        ("validation.loss", 0.005),
         ("validation.mse", 0.005),
         ("validation.auc", 0.7),
         ("validation.nfe", 38.0),

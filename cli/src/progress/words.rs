@@ -41,7 +41,9 @@ fn new_and_reused(start: &Progress, verb: &str) -> String {
     let tallies = [(start.trainings, "training"), (start.evaluations, "evaluation")];
     let parts = tallies.map(|(tally, noun)| {
         let tally = tally.unwrap_or_default();
-        format!("{} {verb}, {} reused", counted(tally.pending, noun), tally.finished())
+        let pruned =
+            if tally.pruned > 0 { format!(", {} pruned", tally.pruned) } else { String::new() };
+        format!("{} {verb}, {} reused{pruned}", counted(tally.pending, noun), tally.finished())
     });
     format!("{}: {}", start.revision.clone().unwrap_or_default(), parts.join("; "))
 }

@@ -23,6 +23,7 @@ use std::time::{Duration, Instant};
 use odesweep_proto::blob::{BlobFolder, Digest};
 use odesweep_proto::v1::CollectGarbageResponse;
 use odesweep_sweeps::TrainingId;
+use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, Params, Row};
 
 pub(crate) use self::checkpoints::Checkpoint;
@@ -91,6 +92,8 @@ impl Store {
         let connection = Connection::open(path)?;
         connection.busy_timeout(Duration::ZERO)?;
         connection.set_prepared_statement_cache_capacity(128);
+        // Otherwise a statement is planned again whenever a value that it compares changes.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         // With exclusive locking set first, the write-ahead log's index lives in this process
         // instead of in shared memory, which NFS does not keep coherent.
         connection.execute_batch(
