@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .bench import Bench, Ran, Sweep
-from .table import Record, Row, describe, figure, nfe, table, verdict
+from .table import Record, Row, describe, discount, figure, nfe, table, verdict
 
 # On both sides, a shorter training is repeated for this long, and its best time counts.
 REPEAT_SECONDS = 1
@@ -54,6 +54,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         )
     for task, own in ours.items():
         best = min((record for name, record in theirs if name == task), key=lambda record: record["train_seconds"])
+        ratio = best["train_seconds"] / own["train_seconds"] * discount(own, best, "train_")
         yield {
             "Task": f"`{task}`",
             "Settings": describe(cases[task]),
@@ -64,13 +65,14 @@ def rows(bench: Bench) -> Iterator[Row]:
             "Its ms": figure(1e3 * best["train_seconds"] / own["epochs"]),
             "Its NFE": nfe(best, "train_"),
             "Its loss": figure(best["train_loss"]),
-            **verdict(best["train_seconds"] / own["train_seconds"], 2 if task in IMAGES else 4),
+            **verdict(ratio, 2 if task in IMAGES else 4),
         }
 
 
 def epochs(bench: Bench) -> str:
     note = (
         "One core, the same initial weights, and the task's defaults but for the settings shown. NFE is a batch's mean. "
-        "Each side draws its own samples and noise."
+        "Each side draws its own samples and noise. Where the peer took more NFE, the ratio is cut in proportion. "
+        "The tasks that read images, `ffjord_vae` among them, have the lower target."
     )
     return table("An epoch", note, rows(bench))

@@ -11,7 +11,7 @@ from .epochs import IMAGES, OTHERS, sweep
 from .processes import Command
 from .table import Row, table
 
-STEPS = ("pointcloud", "walker", "latent", "cifar")
+STEPS = ("pointcloud", "walker", "latent", "cifar", "cifar:1")
 # Short trainings are lengthened, to outweigh the slot's start.
 TASKS = {
     "ffjord_vae": {},
@@ -33,10 +33,10 @@ KINDS = {
 }
 
 
-def shares(bench: Bench, command: Command) -> Row:
+def shares(bench: Bench, command: Command, cores: int = 1) -> Row:
     """Of the process that spent longest in the kernels."""
     data = bench.scratch / "perf.data"
-    processes.run(["perf", "record", "--freq=5000", f"--output={data}", *command], env=OFFLINE)
+    processes.run(["perf", "record", "--freq=5000", f"--output={data}", *command], cores, env=OFFLINE)
     samples = processes.run(["perf", "script", f"--input={data}", "--no-demangle", "--fields=pid,ip,sym"]).output
     by_process: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for line in samples.splitlines():
@@ -53,6 +53,8 @@ def rows(bench: Bench) -> Iterator[Row]:
     for task, longer in TASKS.items():
         path = bench.write(sweep(task, (IMAGES | OTHERS)[task] | longer))
         yield {"Work": f"`{task}`", **shares(bench, bench.run_command(path))}
+    path = bench.write(sweep("mnist_odenet", {"train_limit": 1280}))
+    yield {"Work": "`mnist_odenet`, two threads", **shares(bench, bench.run_command(path, threads=2), cores=2)}
 
 
 def profile(bench: Bench) -> str:

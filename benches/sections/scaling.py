@@ -5,6 +5,7 @@ from .epochs import IMAGES, sweep
 from .table import Row, figure, table, verdict
 
 SEEDS = 24
+REPEATS = 3
 
 
 def row(work: str, seconds: list[float], target: float) -> Row:
@@ -18,6 +19,10 @@ def scaling(bench: Bench) -> str:
     rows = [row(f"{SEEDS} trainings of `point_cloud`, by `--slots`", seconds, 1.85)]
     for task, samples in (("mnist_odenet", 1280), ("cifar10", 128)):
         training = sweep(task, {**IMAGES[task], "train_limit": samples})
-        seconds = [bench.run(training, threads=threads).rows[0]["train_seconds"] for threads in (1, 2)]
+        seconds = [
+            min(bench.run(training, threads=threads).rows[0]["train_seconds"] for _ in range(REPEATS))
+            for threads in (1, 2)
+        ]
         rows.append(row(f"{samples:,} images of `{task}`, by `--threads`", seconds, 1.7))
-    return table("Two cores", "Slots are timed over all of `odesweep run`, and threads over the training.", rows)
+    note = f"Slots are timed over all of `odesweep run`, and threads over the training, as the best of {REPEATS}."
+    return table("Two cores", note, rows)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from . import processes
 from .bench import Bench
-from .table import Record, Row, figure, nfe, table, verdict
+from .table import Record, Row, discount, figure, nfe, table, verdict
 
 TARGETS = {"pointcloud": 5, "walker": 3, "latent": 3, "odenet": 2, "cifar": 2}
 GRADIENTS = ("backprop", "adjoint", "seminorm")
@@ -29,12 +29,6 @@ def race(
             own = next(own for own in ours if (own["workload"], own["peer"]) == (workload, f"odesweep {gradient}"))
             rivals = (peer for peer in peers if (peer["workload"], peer["gradient"]) == (workload, gradient))
             yield own, min(rivals, key=lambda peer: peer["ms"])
-
-
-def discount(own: Record, best: Record) -> float:
-    """The two programs draw their own weights, so needing fewer calls may be luck, and earns nothing."""
-    known = [key for key in ("nfe_forward", "nfe_backward") if best[key]]
-    return min(1, sum(own[key] for key in known) / sum(best[key] for key in known))
 
 
 def row(own: Record, best: Record, target: float, label: str, ours: Row) -> Row:

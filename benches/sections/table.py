@@ -34,6 +34,12 @@ def verdict(ratio: float, target: float) -> Row:
     return {"Ratio": f"{figure(ratio)}x", "Target": f"{target:g}x", "Verdict": "met" if ratio >= target else "missed"}
 
 
+def discount(own: Record, best: Record, prefix: str = "") -> float:
+    """Each side draws its own numbers, so needing fewer calls may be luck, and earns nothing."""
+    known = [key for key in (f"{prefix}nfe_forward", f"{prefix}nfe_backward") if best.get(key)]
+    return min(1, sum(own[key] for key in known) / sum(best[key] for key in known))
+
+
 def describe(settings: Mapping[str, Any]) -> str:
     def text(value: Any) -> str:
         return f"{{{describe(value)}}}" if isinstance(value, dict) else str(value)
