@@ -5,6 +5,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 use odesweep_analysis::printable;
+use odesweep_coordinator::Folder;
 use odesweep_proto::{Client, blob};
 use odesweep_sweeps::{Sweep, Upload};
 use odesweep_tasks::prepare_columns;
@@ -24,9 +25,8 @@ impl Uploads {
         let mut blobs = HashMap::new();
         for upload in sweep.uploads() {
             let blob = match upload {
-                Upload::Files(names) => {
-                    pack_files(folder, names).map_err(|error| refuse(error.to_string()))?
-                }
+                Upload::Files(names) => pack_files(folder, names, is_source)
+                    .map_err(|error| refuse(error.to_string()))?,
                 Upload::Columns(columns) => {
                     let blob = prepare_columns(columns, folder)
                         .map_err(|error| refuse(error.to_string()))?;
@@ -59,4 +59,10 @@ impl Uploads {
         }
         Ok(())
     }
+}
+
+/// Whether what lies in a program's folder travels with it. A store changes with every run, and holds keys.
+fn is_source(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    !(name.starts_with('.') || name == "__pycache__" || Folder::new(path).store().exists())
 }

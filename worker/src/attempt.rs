@@ -54,7 +54,7 @@ impl<'w> Attempt<'w> {
         Self {
             worker,
             lease: worker.leases.hold(progress),
-            results: FinishRequest::default(),
+            results: FinishRequest { is_unstarted: true, ..FinishRequest::default() },
             epochs: work.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.epochs),
             is_training: !work.is_trained,
             is_program: work.trial.as_ref().is_some_and(|trial| trial.is_program),
@@ -70,6 +70,7 @@ impl<'w> Attempt<'w> {
         slot: &mut Slot,
         turn: impl Future,
     ) -> Result<Ended, Fault> {
+        self.results.is_unstarted = false;
         let (worker, notices) = (self.worker, self.lease.notices.clone());
         let mut called_off = pin!(async {
             tokio::select! {

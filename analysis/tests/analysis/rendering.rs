@@ -86,7 +86,9 @@ fn typical(_: &Labels, seed: usize) -> Outcome {
 
 #[test]
 fn shipped_tables_fit_120_columns_in_one_block() {
-    for text in BUNDLED.iter().map(|bundled| bundled.yaml).chain([FIVE_AXES]) {
+    // A program's columns are whatever it reports.
+    let built_in = BUNDLED.iter().map(|it| it.yaml).filter(|yaml| !yaml.contains("name: command"));
+    for text in built_in.chain([FIVE_AXES]) {
         let terminal = table(text, typical).terminal();
         let [_title, grid, _notes] = terminal.split("\n\n").collect_vec()[..] else {
             panic!("{terminal}")

@@ -25,6 +25,10 @@ fn only_row(project: &Project) -> Value {
     project.rows("own").into_iter().exactly_one().unwrap()
 }
 
+fn statuses(project: &Project) -> Vec<Value> {
+    project.rows("own").iter().map(|row| row["status"].clone()).collect()
+}
+
 #[test]
 fn program_reads_its_settings_and_its_last_metrics_make_the_table() {
     let text = r#"test -z "$(ls "$ODESWEEP_CHECKPOINT_DIR")" && mkdir litter || exit 1
@@ -139,12 +143,58 @@ fn weaker_programs_are_stopped_early() {
     let rest = "train: {epochs: 40}\ngrid: {x: [3, 1, 2]}\nstop_early: {min: validation_loss, after: 2, over: x}";
     let project = script(&format!("END=40\n{COUNTER}"), rest);
     project.run("");
+    assert_eq!(statuses(&project), ["pruned", "succeeded", "pruned"]);
+    assert!(project.rows("own")[1]["resumed_at"].as_f64() >= Some(2.0));
+}
+
+#[test]
+fn wrapped_program_has_time_to_save_and_gets_its_folder_back() {
+    let text = r#"kept="$ODESWEEP_CHECKPOINT_DIR"
+        x=$(sed 's/.*"x":\([0-9]*\).*/\1/' "$ODESWEEP_CONFIG")
+        if [ -d "$kept/empty" ] && [ "$kept/new" -nt "$kept/old" ]; then exit; fi
+        [ ! -e "$PROJECT/started$x" ] && touch "$PROJECT/started$x" || exit 1
+        (trap 'sleep 0.5; cd "$kept"; mkdir empty; touch -d yesterday old; touch new; ln -s no link; exit' TERM
+         echo "{\"epoch\": 0.5, \"score\": $((3 - x))}" >> "$ODESWEEP_METRICS"; sleep 0.2
+         echo "{\"epoch\": 1, \"score\": $x}" >> "$ODESWEEP_METRICS"
+         sleep 1000 & wait) &
+        wait"#;
+    let project = script(text, "grid: {x: [1, 2]}\nstop_early: {min: score, after: 1, over: x}");
+    project.run("--slots 2");
+    assert_eq!(statuses(&project), ["succeeded", "pruned"]);
+}
+
+#[test]
+fn runner_up_finishes_when_the_leader_diverges_later() {
+    let text = r#"x=$(sed 's/.*"x":\([0-9]*\).*/\1/' "$ODESWEEP_CONFIG")
+        if [ -e "$ODESWEEP_CHECKPOINT_DIR/state" ]; then
+            [ $x = 1 ] && loss=NaN || loss=$x
+            echo "{\"epoch\": 2, \"loss\": $loss}" >> "$ODESWEEP_METRICS"; exit
+        fi
+        touch "$ODESWEEP_CHECKPOINT_DIR/state"
+        [ $x = 4 ] && x=NaN
+        echo "{\"epoch\": 1, \"loss\": $x}" >> "$ODESWEEP_METRICS"; sleep 1000"#;
+    let rest = "grid: {x: [1, 2, 3, 4]}\nstop_early: {min: loss, after: 1, factor: 4, over: x}";
+    let project = script(text, rest);
+    project.run("--slots 1");
+    assert_eq!(statuses(&project), ["diverged", "succeeded", "pruned", "diverged"]);
+}
+
+#[test]
+fn overwritten_metrics_count_and_a_process_left_behind_reports_nothing() {
+    let text = r#"(sleep 0.3; echo '{"stolen": 1}' >> "$ODESWEEP_METRICS") > /dev/null 2>&1 &
+        echo '{"loss": 9}' > "$ODESWEEP_METRICS"; sleep 0.1; echo '{"loss": 7}' > "$ODESWEEP_METRICS"
+        if [ -e "$PROJECT/first" ]; then kill $!; sleep 0.5; fi; touch "$PROJECT/first""#;
+    let project = script(text, "seeds: 2");
+    project.run("--slots 1");
     let rows = project.rows("own");
-    assert_eq!(
-        rows.iter().map(|row| row["status"].clone()).collect_vec(),
-        ["pruned", "succeeded", "pruned"]
-    );
-    assert!(rows[1]["resumed_at"].as_f64() >= Some(2.0));
+    assert!(rows.iter().all(|row| row["loss"] == 7.0) && rows[1]["stolen"].is_null(), "{rows:?}");
+}
+
+#[test]
+fn store_is_not_among_the_files_and_a_list_set_under_train_is_one_value() {
+    let project = Project::with("name: own\ntask: {name: command, run: ['true'], files: [.]}");
+    project.run("--dir out --set train.layers=[32,16]").says("1 training ran");
+    project.run("--dir out --set train.layers=[32,16]").says("0 trainings ran");
 }
 
 #[test]
@@ -153,5 +203,7 @@ fn brief_programs_each_run_once_although_their_leases_come_in_batches() {
     project.run("--slots 2");
     let ran = fs::read_to_string(project.path("ran")).unwrap();
     assert!(ran.split('}').all_unique() && ran.matches("seed").count() == 300);
-    assert!(project.rows("own").iter().all(|row| row["status"] == "succeeded"));
+    assert!(
+        project.rows("own").iter().all(|row| row["status"] == "succeeded" && row["attempts"] == 1)
+    );
 }

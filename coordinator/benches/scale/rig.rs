@@ -135,6 +135,7 @@ impl Worker {
                 ..LeaseProgress::default()
             }),
             training: Some(outcome),
+            is_unstarted: false,
             fault: None,
         };
         assert!(self.client.work().finish(request).await.unwrap().into_inner().accepted);

@@ -2,7 +2,7 @@
 //!
 //! A cell runs to a rung, and waits there once all its seeds have arrived. It goes on as soon as it is
 //! among the best `1 / factor` of those that have arrived for one of its rows. Once no more can arrive,
-//! the rest are pruned. All of this follows from the curves, so a restart loses nothing.
+//! the rest are pruned, unless a cell that beat them is lost later. All of this follows from the curves, so a restart loses nothing.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -17,7 +17,7 @@ pub(crate) struct Standing {
     /// One for each rung that its curve has reached, unless the metric was not measured there.
     pub(crate) scores: Vec<Option<f64>>,
     pub(crate) has_ended: bool,
-    /// It diverged or passed a budget, so its cell cannot win a row.
+    /// It diverged, failed or passed a budget, so its cell cannot win a row.
     pub(crate) is_lost: bool,
 }
 
@@ -34,8 +34,8 @@ pub(crate) struct Entrant {
 pub(crate) struct Verdicts {
     /// The positions of the trainings that may run again.
     pub(crate) promoted: Vec<u32>,
-    /// Each with the epoch of the rung at which it lost.
-    pub(crate) pruned: Vec<(u32, u32)>,
+    /// Each with the epoch of the rung at which it lost, or with none if it is back in the race.
+    pub(crate) pruned: Vec<(u32, Option<u32>)>,
     /// The trainings that must not run now.
     pub(crate) halted: Vec<TrainingId>,
 }
@@ -55,6 +55,7 @@ struct Cell {
     losses: Vec<Option<f64>>,
     /// How many rungs it has been let past.
     passed: usize,
+    is_lost: bool,
     state: State,
 }
 
@@ -98,7 +99,9 @@ impl Race {
             self.entrants[index].standing = standing.clone();
             cells.push(self.entrants[index].cell as usize);
         }
-        let mut verdicts = self.settle(cells);
+        let reopened = if standing.is_lost { self.reopen(&cells) } else { Vec::new() };
+        let mut verdicts = self.settle([&cells[..], &reopened].concat());
+        verdicts.pruned.splice(..0, reopened.into_iter().map(|cell| (cell as u32, None)));
         verdicts.halted.push(training);
         verdicts.halted.retain(|&training| !self.is_running(training));
         verdicts
@@ -128,6 +131,16 @@ impl Race {
         entrants.map(|entrant| (entrant, &self.cells[entrant.cell as usize]))
     }
 
+    /// Takes back the pruning of some cells' rivals, and gives those.
+    fn reopen(&mut self, lost: &[usize]) -> Vec<usize> {
+        let rows = lost.iter().flat_map(|&cell| &self.cells[cell].rows);
+        let rivals = rows.flat_map(|&row| &self.rules.rows[row]).map(|&cell| cell as usize);
+        let pruned =
+            rivals.filter(|&cell| self.cells[cell].state == State::Pruned).unique().collect_vec();
+        pruned.iter().for_each(|&cell| self.cells[cell].state = State::Racing);
+        pruned
+    }
+
     /// Draws every consequence of news about some cells.
     fn settle(&mut self, mut changed: Vec<usize>) -> Verdicts {
         let mut verdicts = Verdicts::default();
@@ -149,14 +162,13 @@ impl Race {
                 let cell = &mut self.cells[index];
                 let entrants = cell.entrants.iter().map(|&index| &self.entrants[index]);
                 if state == State::Pruned {
-                    verdicts.pruned.extend(
-                        self.rules.rungs().nth(cell.passed).map(|epoch| (index as u32, epoch)),
-                    );
+                    verdicts.pruned.push((index as u32, self.rules.rungs().nth(cell.passed)));
                     verdicts.halted.extend(entrants.map(|entrant| entrant.training));
                 } else {
                     verdicts.promoted.extend(entrants.map(|entrant| entrant.position));
+                    cell.passed += 1;
                 }
-                (cell.state, cell.passed) = (state, cell.passed + 1);
+                cell.state = state;
                 changed.push(index);
             }
         }
@@ -170,9 +182,10 @@ impl Race {
         let running = standings.clone().filter(|standing| !standing.has_ended);
         let reached = running.map(|standing| standing.scores.len()).min();
         let sign = if self.rules.goal == Goal::Min { 1.0 } else { -1.0 };
+        cell.is_lost = standings.clone().any(|standing| standing.is_lost);
         let loss = |rung: usize| {
             let score = |standing: &Standing| match standing.scores.get(rung) {
-                None if standing.is_lost => Some(f64::INFINITY),
+                _ if cell.is_lost => Some(f64::INFINITY),
                 score => Some(sign * (*score?)?),
             };
             standings
@@ -198,8 +211,9 @@ impl Race {
     fn decide(&self, index: usize, cuts: &mut HashMap<(usize, usize), Cut>) -> Option<State> {
         let Cell { rows, losses, passed, .. } = &self.cells[index];
         let has_rival = |&row: &usize| {
-            let mut others = self.rules.rows[row].iter().filter(|&&other| other as usize != index);
-            others.any(|&other| self.cells[other as usize].state != State::Pruned)
+            let others = self.rules.rows[row].iter().filter(|&&other| other as usize != index);
+            let mut others = others.map(|&other| &self.cells[other as usize]);
+            others.any(|other| other.state != State::Pruned && !other.is_lost)
         };
         if rows.is_empty() || !rows.iter().all(has_rival) {
             return Some(State::Free);

@@ -47,6 +47,7 @@ fn checkpoint(
 
 pub(super) fn finish(request: FinishRequest) -> Result<(Heartbeat, Findings), Status> {
     let findings = Findings {
+        is_unstarted: request.is_unstarted,
         training: request.training.map(finding).transpose()?,
         evaluations: request.evaluations.into_iter().map(finding).collect::<Result<_, _>>()?,
         fault: request.fault.map(|fault| Fault { reason: shorten(fault.reason), ..fault }),

@@ -78,6 +78,18 @@ impl Store {
         })
     }
 
+    /// Takes back the count of a program's lease.
+    pub(super) fn forget_attempt(&self, training: Key, attempt: u32) -> Result<()> {
+        let statements = [
+            "DELETE FROM attempts WHERE (training, number) = (?1, ?2)",
+            "UPDATE trainings SET attempts = attempts - 1 WHERE (key, last_attempt) = (?1, ?2)",
+            "UPDATE evaluations SET attempts = attempts - 1 WHERE (training, last_attempt) = (?1, ?2)",
+        ];
+        statements
+            .iter()
+            .try_for_each(|sql| self.execute(sql, params![training, attempt]).map(drop))
+    }
+
     /// A training that starts afresh owes nothing to the processors that tried it before. One that
     /// has ended is only trained again for its weights, and keeps the processors of its results.
     fn note_hardware(&self, training: Key, hardware: &str, resumes: bool) -> Result<()> {

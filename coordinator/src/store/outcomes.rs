@@ -31,6 +31,7 @@ pub(crate) struct Findings {
     /// Empty, or one for each evaluation under the lease.
     pub(crate) evaluations: Vec<Finding>,
     pub(crate) fault: Option<Fault>,
+    pub(crate) is_unstarted: bool,
 }
 
 impl Store {
@@ -65,6 +66,9 @@ impl Store {
             return Err(StoreError::NoWeights);
         }
         self.record(last)?;
+        if findings.is_unstarted {
+            self.forget_attempt(training, lease.attempt)?;
+        }
         if let Some(finding) = &findings.training {
             self.finish_training(training, finding)?;
         }

@@ -63,7 +63,7 @@ impl Store {
                 .map(score)
                 .collect::<Result<_>>()?,
             has_ended: status != Status::Pending,
-            is_lost: matches!(status, Status::Diverged | Status::OverBudget),
+            is_lost: matches!(status, Status::Diverged | Status::OverBudget | Status::Failed),
         })
     }
 
@@ -72,11 +72,11 @@ impl Store {
         self.execute(sql, [revision]).map(drop)
     }
 
-    /// Marks cells, each with an epoch. Their work stays pending for any other sweep.
+    /// Marks cells, each with an epoch, or unmarks them. Their work stays pending for any other sweep.
     pub(crate) fn prune(
         &self,
         RevisionKey(revision): RevisionKey,
-        cells: &[(u32, u32)],
+        cells: &[(u32, Option<u32>)],
     ) -> Result<()> {
         let sql = "UPDATE cells SET pruned_at = ?3 WHERE (revision, cell) = (?1, ?2)";
         cells.iter().try_for_each(|(cell, epoch)| {

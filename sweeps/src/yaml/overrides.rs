@@ -21,6 +21,11 @@ pub(super) fn apply(root: &mut Node, text: &str, origin: Origin) -> Checked<()> 
             set(root, entry(key));
             Ok(())
         }
+        // Under `train` a list is one value, which is what an axis of one says anywhere.
+        ("train", setting) if matches!(value.content, Content::List(_)) => {
+            let value = Node { origin, content: Content::List(vec![value.clone()]) };
+            set_everywhere(root, Entry { value, ..entry(setting) })
+        }
         ("train" | "grid", setting) => set_everywhere(root, entry(setting)),
         ("evaluate", setting) => set_in(root, "evaluate", entry(setting)),
         (section @ ("resources" | "sample" | "stop_early"), key) => {

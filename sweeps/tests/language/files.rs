@@ -130,7 +130,7 @@ fn examples_in_the_documentation_are_valid() {
     let examples = pages.iter().flat_map(|page| page.split("```yaml").skip(1));
     let trainings =
         examples.map(|example| parse(example.split("```").next().unwrap()).plan().trainings);
-    assert_eq!(trainings.collect::<Vec<_>>(), [8, 5, 15]);
+    assert_eq!(trainings.collect::<Vec<_>>(), [8, 5, 54, 3, 15]);
 }
 
 #[test]

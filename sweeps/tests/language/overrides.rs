@@ -19,7 +19,7 @@ fn override_replaces_a_fixed_setting_or_a_whole_axis() {
 fn override_with_a_list_makes_an_axis() {
     let sweep = parse_with(
         &cloud("train: {epochs: 1}"),
-        &["train.epochs=[2, 3]", "integrator=[euler, rk4]"],
+        &["grid.epochs=[2, 3]", "integrator=[euler, rk4]"],
     )
     .unwrap();
     assert_eq!(labels(&sweep, "epochs"), ["2", "3"]);

@@ -76,9 +76,9 @@ impl Folder {
         if is_empty(&self.checkpoint) || !self.checkpoint.exists() {
             return Ok(None);
         }
-        let mut archive = Archive::new(|_| true);
+        let mut archive = Archive::new();
         archive.add(&self.checkpoint, Path::new(CHECKPOINT))?;
-        archive.add_bytes(Path::new(REPORTED), &serde_json::to_vec(journal.reported())?, false)?;
+        archive.add_bytes(Path::new(REPORTED), &serde_json::to_vec(journal.reported())?)?;
         archive.into_bytes().map(Some)
     }
 }

@@ -1,7 +1,7 @@
 //! The metrics that a program appends, as a JSON object on each line.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::mem;
 use std::path::{Path, PathBuf};
 
@@ -19,16 +19,17 @@ const MAX_NAME_BYTES: usize = 200;
 /// What a checkpoint keeps, since a resumed program need not repeat it.
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Reported {
-    epoch: u32,
+    /// A fraction counts toward the curve's next whole epoch.
+    epoch: f64,
     /// Each metric's last value, unless that was not finite, and its epoch.
-    latest: IndexMap<String, (Option<f64>, u32)>,
+    latest: IndexMap<String, (Option<f64>, f64)>,
 }
 
 pub(super) struct Journal {
     path: PathBuf,
-    file: Option<BufReader<File>>,
-    /// As much of a line as has been written.
-    line: Vec<u8>,
+    /// The last line that was taken in, and where it starts.
+    last: Vec<u8>,
+    last_start: u64,
     lines: usize,
     reported: Reported,
     epochs_seen: usize,
@@ -38,8 +39,8 @@ pub(super) struct Journal {
 
 impl Journal {
     pub(super) fn new(path: &Path, reported: Reported) -> Self {
-        let (file, line, lines, epochs_seen, has_news) = Default::default();
-        Self { path: path.into(), file, line, lines, reported, epochs_seen, has_news }
+        let (last, last_start, lines, epochs_seen, has_news) = Default::default();
+        Self { path: path.into(), last, last_start, lines, reported, epochs_seen, has_news }
     }
 
     /// Takes in the new lines and reports their epochs. Only a file that `is_whole` may end without a line break.
@@ -48,25 +49,30 @@ impl Journal {
         reporter: &mut Reporter,
         is_whole: bool,
     ) -> Result<(), TrainerError> {
-        if self.file.is_none() {
-            match File::open(&self.path) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
-                opened => self.file = Some(BufReader::new(opened?)),
-            }
+        let mut file = match File::open(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            opened => BufReader::new(opened?),
+        };
+        // A file that no longer has the last line in its place was overwritten, and is read afresh.
+        file.seek(SeekFrom::Start(self.last_start))?;
+        let mut same = vec![0; self.last.len()];
+        if file.read_exact(&mut same).is_err() || same != self.last {
+            (self.last, self.last_start, self.lines) = Default::default();
+            file.rewind()?;
         }
-        while let Some(file) = &mut self.file {
-            file.take((MAX_LINE_BYTES + 1 - self.line.len()) as u64)
-                .read_until(b'\n', &mut self.line)?;
-            if self.line.len() > MAX_LINE_BYTES {
+        loop {
+            let mut line = Vec::new();
+            file.by_ref().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line)?;
+            if line.len() > MAX_LINE_BYTES {
                 return Err("a line of the program's metrics is longer than 1 MiB".into());
-            } else if self.line.is_empty() || !(is_whole || self.line.ends_with(b"\n")) {
+            } else if line.is_empty() || !(is_whole || line.ends_with(b"\n")) {
                 break;
             }
-            let line = mem::take(&mut self.line);
             self.lines += 1;
             self.take_in(String::from_utf8_lossy(&line).trim(), reporter).map_err(|problem| {
                 format!("line {} of the program's metrics {problem}", self.lines)
             })?;
+            self.last_start += mem::replace(&mut self.last, line).len() as u64;
         }
         self.report(reporter);
         Ok(())
@@ -85,17 +91,17 @@ impl Journal {
                 format!("is not a JSON object: {}", line.chars().take(80).collect::<String>())
             })?;
         let epoch = match members.shift_remove("epoch").map(|epoch| epoch.as_f64()) {
-            None => self.reported.epoch.saturating_add(1),
-            Some(Some(epoch @ 0.0..=1e9)) => epoch.ceil() as u32,
+            None => self.reported.epoch.ceil() + 1.0,
+            Some(Some(epoch @ 0.0..=1e9)) => epoch,
             Some(_) => {
                 return Err("has an `epoch` that is not a number from 0 to a billion".to_owned());
             }
         };
-        if epoch != self.reported.epoch || self.epochs_seen == 0 {
+        if epoch.ceil() != self.reported.epoch.ceil() || self.epochs_seen == 0 {
             self.report(reporter);
-            (self.reported.epoch, self.epochs_seen) = (epoch, self.epochs_seen + 1);
+            self.epochs_seen += 1;
         }
-        self.has_news = true;
+        (self.reported.epoch, self.has_news) = (epoch, true);
         self.note("", members);
         let Reported { latest, .. } = &self.reported;
         if latest.len() > MAX_METRICS || latest.keys().any(|name| name.len() > MAX_NAME_BYTES) {
@@ -125,10 +131,10 @@ impl Journal {
     fn report(&mut self, reporter: &mut Reporter) {
         if mem::take(&mut self.has_news) {
             let Reported { epoch, latest } = &self.reported;
-            let own = latest.iter().filter(|(_, (_, at))| at == epoch);
+            let own = latest.iter().filter(|(_, (_, at))| at.ceil() == epoch.ceil());
             let metrics =
                 own.filter_map(|(name, (value, _))| Some(Metric::from((name.clone(), (*value)?))));
-            reporter.epoch(Epoch { number: *epoch, metrics: metrics.collect() });
+            reporter.epoch(Epoch { number: epoch.ceil() as u32, metrics: metrics.collect() });
         }
     }
 
@@ -136,7 +142,7 @@ impl Journal {
         &self.reported
     }
 
-    pub(super) fn epoch(&self) -> u32 {
+    pub(super) fn epoch(&self) -> f64 {
         self.reported.epoch
     }
 
@@ -148,7 +154,7 @@ impl Journal {
     /// Whether this run has reported a metric at an epoch or later.
     pub(super) fn has_measured(&self, metric: &str, epoch: u32) -> bool {
         let measured = self.reported.latest.get(metric).map(|&(_, at)| at.min(self.reported.epoch));
-        self.epochs_seen > 0 && measured >= Some(epoch)
+        self.epochs_seen > 0 && measured >= Some(epoch.into())
     }
 
     pub(super) fn has_diverged(&self) -> bool {

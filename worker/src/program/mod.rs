@@ -17,13 +17,13 @@ use futures::FutureExt;
 use odesweep_proto::v1::slot_event::Kind as Event;
 use odesweep_proto::v1::{Metric, Outcome, Pause, Trained, Trial, Verdict};
 use odesweep_sweeps::Training;
-use rustix::process::{Signal, kill_current_process_group};
+use rustix::process::{self, Signal, WaitOptions, kill_current_process_group};
 use serde::Deserialize;
 use tokio::net::unix::pipe;
 use tokio::process::{Child, Command};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{self, SignalKind};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 pub use self::archive::pack_files;
 use self::folder::Folder;
@@ -37,7 +37,7 @@ const GLANCE: Duration = Duration::from_millis(50);
 /// How long it has to save and exit after SIGTERM. A stopping worker waits a little longer.
 const GRACE: Duration = Duration::from_secs(15);
 
-/// How long its output may stay open after it has exited, before some process of its counts as left over.
+/// How long to wait for its output after it has exited. A process that it started can keep the pipe open.
 const LAST_WORDS: Duration = Duration::from_millis(200);
 
 const SMOKE_EPOCHS: usize = 2;
@@ -81,6 +81,8 @@ struct Run<'a> {
 
 impl Programs {
     pub(crate) fn new(scratch: &Path) -> io::Result<Self> {
+        // What a program leaves behind becomes the slot's child, and can be waited for.
+        process::set_child_subreaper(Some(process::getpid()))?;
         let runtime = Builder::new_current_thread().enable_all().build()?;
         let terminations = runtime.block_on(async { unix::signal(SignalKind::terminate()) })?;
         Ok(Self { runtime, folder: Folder::new(scratch), terminations })
@@ -145,9 +147,18 @@ impl Run<'_> {
                 Some(stop?)
             }
         };
-        let status = self.wait(&mut child).await?;
-        let has_left_processes = timeout(LAST_WORDS, &mut recording).await.is_err();
+        let deadline = Instant::now() + GRACE;
+        let status = wait(&mut child, deadline).await?;
         stop = stop.or(terminations.recv().now_or_never().map(|_| Stop::Paused));
+        // Under a wrapper script, the process that saves outlives the one that was started.
+        while stop == Some(Stop::Paused)
+            && Instant::now() < deadline
+            && has_children(|options| process::waitpid(None, options))
+        {
+            sleep(GLANCE).await;
+        }
+        timeout(LAST_WORDS, &mut recording).await.ok();
+        let has_left_processes = has_children(process::wait);
         self.journal.read(self.reporter, stop.is_none() && status.success())?;
         Ok((status, stop, has_left_processes))
     }
@@ -160,8 +171,7 @@ impl Run<'_> {
             self.journal.read(self.reporter, false)?;
             self.pass_on_log();
             // This also tells the worker that a quiet program has not hung its slot.
-            let done =
-                self.epochs.map_or(0.0, |all| f64::from(self.journal.epoch()) / all.max(1.0));
+            let done = self.epochs.map_or(0.0, |all| self.journal.epoch() / all.max(1.0));
             self.reporter.fraction(done);
             if self.time_limit.is_some_and(|limit| start.elapsed().as_secs_f64() > limit) {
                 return Ok(Stop::OutOfTime);
@@ -181,17 +191,9 @@ impl Run<'_> {
 
     /// A program that has reported its last epoch is left to end.
     fn has_reached_pause(&self) -> bool {
-        let is_ending = self.epochs.is_some_and(|all| f64::from(self.journal.epoch()) >= all);
+        let is_ending = self.epochs.is_some_and(|all| self.journal.epoch() >= all);
         !is_ending
             && self.pause.is_some_and(|pause| self.journal.has_measured(&pause.metric, pause.epoch))
-    }
-
-    async fn wait(&self, child: &mut Child) -> io::Result<ExitStatus> {
-        if let Ok(status) = timeout(GRACE, pin!(child.wait())).await {
-            return status;
-        }
-        child.kill().await?;
-        child.wait().await
     }
 
     fn pass_on_log(&self) {
@@ -201,12 +203,14 @@ impl Run<'_> {
     fn conclude(&self, status: ExitStatus, stop: Option<Stop>) -> Result<Trained, TrainerError> {
         let (verdict, reason) = match stop {
             None if !status.success() => return Err(self.failure(status).into()),
-            Some(Stop::Paused) => (None, None),
+            Some(Stop::Paused) if !(self.journal.has_diverged() && self.has_reached_pause()) => {
+                (None, None)
+            }
             Some(Stop::OutOfTime) => (Some(Verdict::OverBudget), Some("it ran past `time_limit`")),
             _ if self.journal.has_diverged() => {
                 (Some(Verdict::Diverged), Some("its last loss is not finite"))
             }
-            None | Some(Stop::Enough) => (Some(Verdict::Succeeded), None),
+            _ => (Some(Verdict::Succeeded), None),
         };
         let outcome = verdict.map(|verdict| Outcome {
             verdict: verdict.into(),
@@ -226,5 +230,23 @@ impl Run<'_> {
         let log = self.log.text();
         let last_line = log.lines().map(str::trim).rfind(|line| !line.is_empty());
         last_line.map_or(ending.clone(), |line| format!("{ending}: {line}"))
+    }
+}
+
+async fn wait(child: &mut Child, deadline: Instant) -> io::Result<ExitStatus> {
+    if let Ok(status) = timeout_at(deadline, pin!(child.wait())).await {
+        return status;
+    }
+    child.kill().await?;
+    child.wait().await
+}
+
+/// Whether any of the children that `wait` covers still runs. Those that have exited are reaped.
+fn has_children<T>(wait: fn(WaitOptions) -> rustix::io::Result<Option<T>>) -> bool {
+    loop {
+        match wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            waited => return waited.is_ok(),
+        }
     }
 }

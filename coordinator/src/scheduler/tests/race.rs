@@ -17,14 +17,18 @@ struct Field {
     losses: Vec<Option<f64>>,
     standings: Vec<Standing>,
     race: Race,
-    pruned: Vec<(u32, u32)>,
+    pruned: Vec<(u32, Option<u32>)>,
 }
 
 fn id(position: usize) -> TrainingId {
     format!("{position:x}").parse().unwrap()
 }
 
-fn start(rules: &StopEarly, cells: usize, standings: &[Standing]) -> (Race, Vec<(u32, u32)>) {
+fn start(
+    rules: &StopEarly,
+    cells: usize,
+    standings: &[Standing],
+) -> (Race, Vec<(u32, Option<u32>)>) {
     let entrant = |(position, standing): (usize, &Standing)| Entrant {
         training: id(position),
         position: position as u32,
@@ -109,6 +113,22 @@ fn cell_with_a_diverged_seed_loses_and_an_unmeasured_one_is_let_through() {
 }
 
 #[test]
+fn runner_up_goes_on_when_the_leader_is_lost_later() {
+    for restarts in [false, true] {
+        let mut field = Field::new(&[&[0, 1]], &[&[Some(1.0), Some(2.0)]]);
+        [0, 1].into_iter().for_each(|position| field.run(position));
+        assert_eq!(field.pruned, [(1, Some(1))]);
+        field.standings[0] = Standing { scores: vec![Some(1.0)], has_ended: true, is_lost: true };
+        let verdicts = field.race.on_standing(id(0), &field.standings[0]);
+        assert_eq!((verdicts.pruned, verdicts.promoted), (vec![(1, None)], vec![1]));
+        if restarts {
+            field.race = start(&field.rules, field.cells, &field.standings).0;
+        }
+        assert_eq!(field.finishers(), [1]);
+    }
+}
+
+#[test]
 fn in_any_order_and_through_restarts_every_cell_ends_or_is_pruned_and_each_rows_best_ends() {
     for seed in 0..200 {
         let mut rng = rand::rngs::StdRng::seed_from_u64(seed);
@@ -123,7 +143,9 @@ fn in_any_order_and_through_restarts_every_cell_ends_or_is_pruned_and_each_rows_
         }
         let has_ended =
             |cell: u32| [0, 9].iter().all(|seed| field.standings[cell as usize + seed].has_ended);
-        let is_pruned = |cell: u32| field.pruned.iter().any(|&(pruned, _)| pruned == cell);
+        let is_pruned = |cell: u32| {
+            field.pruned.iter().rfind(|it| it.0 == cell).is_some_and(|(_, epoch)| epoch.is_some())
+        };
         assert!(
             (0..9).all(|cell| has_ended(cell) != is_pruned(cell)) && (0..9).any(is_pruned),
             "{seed}"

@@ -103,7 +103,7 @@ impl Fixture {
     fn end(&self, lease: Lease, status: Status, evaluations: usize) -> Result<Ending> {
         let finding = || Finding { status, reason: None, metrics: Metrics::new() };
         let evaluations = (0..evaluations).map(|_| finding()).collect();
-        let findings = Findings { training: Some(finding()), evaluations, fault: None };
+        let findings = Findings { training: Some(finding()), evaluations, ..Findings::default() };
         self.finish(&self.progress_to(lease, 3, 3), &findings)
     }
 
