@@ -23,8 +23,10 @@ const MISSING_NUMBER: [&str; 17] = [
 pub(crate) enum Column {
     /// Cells as they were written.
     Written(StringChunked),
-    /// Numbers, or times in seconds. NaN is a missing value.
+    /// Numbers, or times of day and durations in seconds. NaN is a missing value.
     Typed(Vec<f64>),
+    /// Likewise, in seconds since 1970.
+    Dates(Vec<f64>),
 }
 
 impl Column {
@@ -55,6 +57,11 @@ impl Column {
                 + ticks.rem_euclid(per_second) as f64 / per_second as f64
         };
         Self::of_floats(ticks.map(|ticks| ticks.map(seconds)))
+    }
+
+    /// Takes its seconds to count from 1970.
+    pub(crate) fn dated(self) -> Self {
+        if let Self::Typed(seconds) = self { Self::Dates(seconds) } else { self }
     }
 }
 

@@ -1,6 +1,6 @@
 //! One written date, time of day or duration.
 
-use chrono::{Month, NaiveDate, NaiveTime, Weekday};
+use chrono::{DateTime, Month, NaiveDate, NaiveTime, Weekday};
 use itertools::Itertools;
 
 use crate::DateOrder;
@@ -135,6 +135,15 @@ fn date(text: &str, order: DateOrder) -> Option<i64> {
 pub(crate) fn midnight(year: i32, month: u32, day: u32) -> Option<i64> {
     let date = NaiveDate::from_ymd_opt(year, month, day)?;
     Some(date.and_time(NaiveTime::MIN).and_utc().timestamp())
+}
+
+/// Seconds since 1970 as a date in UTC, to the microsecond.
+pub(crate) fn spell(seconds: f64, with_time: bool) -> String {
+    match DateTime::from_timestamp_micros((seconds * 1e6).round() as i64) {
+        Some(moment) if with_time => moment.naive_utc().to_string(),
+        Some(moment) => moment.date_naive().to_string(),
+        None => seconds.to_string(),
+    }
 }
 
 /// Whether the date is like `24-01-02`, which begins with the year as often as with the day.

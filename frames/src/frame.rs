@@ -8,7 +8,7 @@ use polars::prelude::StringChunked;
 
 use crate::column::{Column, Table, cells};
 use crate::error::{Fault, FrameError, Problem, shown};
-use crate::{Conventions, MAX_BYTES, delimited, npz, numbers, parquet, times};
+use crate::{Conventions, MAX_BYTES, dates, delimited, npz, numbers, parquet, times};
 
 /// The wanted columns of a data file. Every vector that it gives has [`height`](Self::height) rows.
 #[derive(Debug)]
@@ -53,26 +53,45 @@ impl Frame {
             (column, Column::Written(values)) => self.each(column, cells(values, false), |cell| {
                 numbers::number(cell, self.conventions.decimal)
             }),
-            (column, Column::Typed(values)) => self.each(column, present(values), |value| {
-                if value.is_finite() {
-                    Ok(value)
-                } else {
-                    Err(Problem::Infinite(shown(&value.to_string())))
-                }
-            }),
+            (column, Column::Typed(values) | Column::Dates(values)) => {
+                self.each(column, present(values), |value| {
+                    if value.is_finite() {
+                        Ok(value)
+                    } else {
+                        Err(Problem::Infinite(shown(&value.to_string())))
+                    }
+                })
+            }
         }
     }
 
     /// A column as ids or class labels, trimmed. `1.0` and `1` are both `1`, and booleans are
     /// `true` and `false`, in every format. Long integers keep every digit, and `007` stays `007`.
     pub fn texts(&self, name: &str) -> Result<Vec<Option<String>>, FrameError> {
+        self.labels(name, self.is_text(name))
+    }
+
+    /// As [`texts`](Self::texts), but the `known` labels decide whether `none` or `-` is one.
+    pub fn texts_like(
+        &self,
+        name: &str,
+        known: &[String],
+    ) -> Result<Vec<Option<String>>, FrameError> {
+        self.labels(name, are_words(known.iter().map(String::as_str)))
+    }
+
+    fn labels(&self, name: &str, is_category: bool) -> Result<Vec<Option<String>>, FrameError> {
         match self.column(name)? {
             (column, Column::Written(values)) => {
-                let cells = cells(values, is_category(values));
+                let cells = cells(values, is_category);
                 self.each(column, cells, |cell| numbers::label(cell, self.conventions.decimal))
             }
             (_, Column::Typed(values)) => {
                 Ok(present(values).map(|value| value.map(numbers::spell)).collect())
+            }
+            (_, Column::Dates(values)) => {
+                let with_time = present(values).flatten().any(|seconds| seconds % 86_400.0 != 0.0);
+                Ok(present(values).map(|value| Some(dates::spell(value?, with_time))).collect())
             }
         }
     }
@@ -80,7 +99,22 @@ impl Frame {
     /// Whether the column is a category: some value is present, and none is a number or a boolean.
     /// A mixed column is not text, so that [`numbers`](Self::numbers) names the stray cell.
     pub fn is_text(&self, name: &str) -> bool {
-        matches!(self.column(name), Ok((_, Column::Written(values))) if is_category(values))
+        self.written(name).is_some_and(|values| are_words(cells(values, false).flatten()))
+    }
+
+    /// Whether the column holds dates, as opposed to numbers, times of day or durations.
+    pub fn has_dates(&self, name: &str) -> bool {
+        match self.column(name) {
+            Ok((_, Column::Written(values))) => cells(values, false).flatten().any(times::is_date),
+            column => matches!(column, Ok((_, Column::Dates(_)))),
+        }
+    }
+
+    /// Whether the column is for [`times`](Self::times) to read: it has dates, or nothing but
+    /// written times of day and durations.
+    pub fn has_times(&self, name: &str) -> bool {
+        let are_times = |values| cells(values, false).flatten().all(times::is_time);
+        self.has_dates(name) || self.is_text(name) && self.written(name).is_some_and(are_times)
     }
 
     /// A column as times. Numbers are as they are. Dates are in seconds since 1970, taken as UTC
@@ -91,7 +125,7 @@ impl Frame {
                 times::read(&self.table, column, values, self.conventions)
                     .map_err(|fault| fault.of(&self.path))
             }
-            (_, Column::Typed(_)) => self.numbers(name),
+            (_, Column::Typed(_) | Column::Dates(_)) => self.numbers(name),
         }
     }
 
@@ -130,6 +164,10 @@ impl Frame {
         };
         let values = self.table.columns.get(&column);
         Ok((column, values.ok_or_else(|| self.error(format!("`{name}` was not read")))?))
+    }
+
+    fn written(&self, name: &str) -> Option<&StringChunked> {
+        if let Ok((_, Column::Written(values))) = self.column(name) { Some(values) } else { None }
     }
 
     fn each<T, U>(
@@ -176,9 +214,8 @@ fn present(values: &[f64]) -> impl Iterator<Item = Option<f64>> {
     values.iter().map(|&value| (!value.is_nan()).then_some(value))
 }
 
-fn is_category(values: &StringChunked) -> bool {
+fn are_words<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
     // `INF` can be a class, so it counts for neither side.
-    let cells = cells(values, false).flatten();
     let mut present = cells.filter(|cell| !cell.eq_ignore_ascii_case("inf")).peekable();
     present.peek().is_some() && !present.any(numbers::is_numeric)
 }

@@ -74,7 +74,8 @@ impl Header {
             return Err(Problem::Duplicate(shown(name)));
         }
         let columns = matches.iter().flat_map(|(_, columns)| columns.clone()).unique();
-        Ok(columns.sorted_by_cached_key(|&column| natural(&self.names[column])).collect())
+        let order = |&column: &usize| (natural(&fold(&self.names[column])), &self.names[column]);
+        Ok(columns.sorted_by_cached_key(order).collect())
     }
 
     /// The columns of all the wanted names, in the file's order.

@@ -123,9 +123,10 @@ impl<'a> Array<'a> {
                 .gather(columns, |v: Vec<String>| {
                     Column::Written(v.into_iter().map(Some).collect())
                 }),
-            (TypeChar::DateTime | TypeChar::TimeDelta, _, Some(convert)) => {
-                self.gather(columns, convert)
+            (TypeChar::DateTime, _, Some(convert)) => {
+                self.gather(columns, |ticks| convert(ticks).dated())
             }
+            (TypeChar::TimeDelta, _, Some(convert)) => self.gather(columns, convert),
             _ => Err(Problem::Unsupported(format!(
                 "values of type `{}`; save it with `.astype(float)`",
                 self.dtype

@@ -134,9 +134,10 @@ fn convert(arrays: &[ArrayRef], dtype: &Type) -> Result<Column, Problem> {
         Type::Decimal(_, scale) => Column::of_floats(
             values::<i128>(arrays).map(|value| Some(value? as f64 / 10_f64.powi(scale as i32))),
         ),
-        Type::Date32 => Column::of_ticks(widened(86_400), 1),
+        Type::Date32 => Column::of_ticks(widened(86_400), 1).dated(),
         Type::Time32(unit) => Column::of_ticks(widened(1), per_second(unit)),
-        Type::Timestamp(unit, _) | Type::Time64(unit) | Type::Duration(unit) => {
+        Type::Timestamp(unit, _) => Column::of_ticks(values(arrays), per_second(unit)).dated(),
+        Type::Time64(unit) | Type::Duration(unit) => {
             Column::of_ticks(values(arrays), per_second(unit))
         }
         _ => {

@@ -30,6 +30,19 @@ pub(crate) fn read(
     times.collect()
 }
 
+/// Whether the cell is a date, a time of day or a duration, in either order of day and month.
+pub(crate) fn is_time(cell: &str) -> bool {
+    readings(cell).iter().any(Option::is_some)
+}
+
+pub(crate) fn is_date(cell: &str) -> bool {
+    !numbers::is_numeric(cell)
+        && matches!(
+            readings(cell),
+            [Some((Kind::Local | Kind::Zoned, _)), _] | [_, Some((Kind::Local | Kind::Zoned, _))]
+        )
+}
+
 fn describe(kind: Kind) -> &'static str {
     match kind {
         Kind::Number => "is a number",

@@ -128,3 +128,13 @@ fn archive_over_the_limit_is_refused_before_it_is_inflated() {
     bytes[size..size + 4].copy_from_slice(&(3_u32 << 30).to_le_bytes());
     assert_refused(read((STORED.0, &bytes), &["y"]), "the archive inflates to more than 2 GiB");
 }
+
+#[test]
+fn dates_are_told_from_durations_and_spelled_as_dates() {
+    let arrow = read(ARROW, &["day", "span"]).unwrap();
+    let numpy = read(COMPRESSED, &["moment", "span"]).unwrap();
+    assert!(arrow.has_dates("day") && numpy.has_dates("moment"));
+    assert!(!arrow.has_dates("span") && !numpy.has_dates("span"));
+    assert_eq!(arrow.texts("day").unwrap()[2].as_deref(), Some("2024-01-02"));
+    assert_eq!(numpy.texts("moment").unwrap()[0].as_deref(), Some("2024-01-02 03:04:05.250"));
+}

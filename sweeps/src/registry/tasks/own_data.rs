@@ -10,6 +10,7 @@ const INPUTS: Setting = Setting::new("inputs", Kind::List(&Kind::Text)).optional
 const TARGET: Setting = Setting::new("target", Kind::List(&Kind::Text)).optional();
 const TEST: Setting = Setting::number("test", Range::BELOW_ONE).or(0.2);
 const DECIMAL: Setting = Setting::word("decimal", &["point", "comma"]).optional();
+const DATES: Setting = Setting::word("dates", &["day_first", "month_first"]).optional();
 
 const DEFAULTS: &str = "
     field.width: 64
@@ -23,7 +24,10 @@ const DEFAULTS: &str = "
 ";
 
 pub(super) const TABLE: Task = Task {
-    description: Description::new("table", &[FILE, GOAL, INPUTS, TARGET, TEST, SPLIT, DECIMAL]),
+    description: Description::new(
+        "table",
+        &[FILE, GOAL, INPUTS, TARGET, TEST, SPLIT, DECIMAL, DATES],
+    ),
     metrics: &["accuracy", "auc", "mse", "nll"],
     columns,
     is_flow: |settings| read(settings).goal == Aim::Density,
@@ -58,7 +62,7 @@ pub(super) const SERIES: Task = Task {
             TEST,
             SPLIT,
             DECIMAL,
-            Setting::word("dates", &["day_first", "month_first"]).optional(),
+            DATES,
         ],
     ),
     metrics: &["accuracy", "auc", "mse"],

@@ -16,6 +16,9 @@ pub(crate) struct Encoding {
     pub(crate) targets: Vec<String>,
     /// Sorted. None, unless it classifies.
     pub(crate) classes: Vec<String>,
+    /// The time and the features that were dates.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) dates: Vec<String>,
     /// Known once there is a training set.
     pub(crate) scaling: Option<Scaling>,
 }
@@ -78,11 +81,14 @@ impl Encoding {
             targets.into_iter().filter(|name| !places.contains(name)).unique().collect_vec();
         let inputs = names(&mut columns.inputs.iter())?.into_iter().unique();
         let inputs = inputs.filter(|name| !places.contains(name) && !targets.contains(name));
+        let inputs = inputs.map(|name| spelling(frame, columns, &name));
+        let targets = targets.iter().map(|name| spelling(frame, columns, name)).collect_vec();
 
         let forecast = targets.iter().filter(|_| columns.goal == Aim::Forecast);
         let mut features = forecast.map(|name| Feature::number(name)).collect_vec();
         for name in inputs {
-            let is_category = frame.is_text(&name) && columns.goal != Aim::Density;
+            let is_category =
+                frame.is_text(&name) && !frame.has_times(&name) && columns.goal != Aim::Density;
             let levels = if is_category { levels(frame, &name)? } else { Vec::new() };
             features.push(Feature { name, levels });
         }
@@ -100,7 +106,24 @@ impl Encoding {
         if let [only] = &classes[..] {
             return Err(frame.error(format!("every case has the class `{only}`")));
         }
-        Ok(Self { features, targets, classes, scaling: None })
+        let dates = numeric(&features, columns).filter(|name| frame.has_dates(name));
+        let dates = dates.cloned().collect();
+        Ok(Self { features, targets, classes, dates, scaling: None })
+    }
+
+    /// Refuses dates where the model saw numbers, and the reverse.
+    pub(super) fn check_dates(&self, frame: &Frame, columns: &Columns) -> Result<(), FrameError> {
+        for name in numeric(&self.features, columns) {
+            let problem = match (self.dates.contains(name), frame.has_dates(name)) {
+                (true, false) => "the model was trained on dates, and this is not one",
+                (false, true) => "this is a date, and the model was not trained on dates",
+                _ => continue,
+            };
+            if let Some(row) = frame.times(name)?.iter().position(Option::is_some) {
+                return Err(frame.error_at(row, name, problem));
+            }
+        }
+        Ok(())
     }
 
     /// What can be told without the file, for checking shapes. No head fits its classes but by `output`.
@@ -115,6 +138,7 @@ impl Encoding {
                 .collect(),
             targets: columns.target.clone(),
             classes: vec![String::new(); classes],
+            dates: Vec::new(),
             scaling: None,
         }
     }
@@ -142,6 +166,22 @@ impl Feature {
     pub(crate) fn width(&self) -> usize {
         self.levels.len().max(1)
     }
+}
+
+/// The time, and the features that are not categories.
+fn numeric<'a>(features: &'a [Feature], columns: &'a Columns) -> impl Iterator<Item = &'a String> {
+    let features = features.iter().filter(|feature| feature.levels.is_empty());
+    columns.time.iter().chain(features.map(|feature| &feature.name))
+}
+
+/// A column's name as the sweep writes it, or else in lower case, so that the file's case is not in
+/// the digest. The file's own stays only where nothing else tells two columns apart.
+fn spelling(frame: &Frame, columns: &Columns, name: &str) -> String {
+    let lower = name.to_lowercase();
+    let written = columns.inputs.iter().chain(&columns.target);
+    let mut candidates = written.filter(|it| it.to_lowercase() == lower).chain([&lower]);
+    let found = candidates.find(|it| frame.names(it).is_ok_and(|names| names == [name]));
+    found.map_or(name, String::as_str).to_owned()
 }
 
 fn levels(frame: &Frame, name: &str) -> Result<Vec<String>, FrameError> {

@@ -39,12 +39,13 @@ impl Arranged {
         Self::new(&Cells::features(frame, encoding)?, &targets, columns, true)
     }
 
-    /// With no targets, a table in the file's order, and a series' empty rows kept.
+    /// With no targets, a table in the file's order, and a forecast's empty rows kept.
     pub(crate) fn for_prediction(
         frame: &Frame,
         columns: &Columns,
         encoding: &Encoding,
     ) -> Result<Self, FrameError> {
+        encoding.check_dates(frame, columns)?;
         let targets = Cells { frame, columns: Vec::new() };
         Self::new(&Cells::features(frame, encoding)?, &targets, columns, false)
     }
@@ -77,6 +78,7 @@ impl Arranged {
         };
 
         let time = &frame.names(time)?[0];
+        let keeps_empty_rows = !trains && columns.goal == Aim::Forecast;
         let times =
             frame.times(time)?.into_iter().map(|time| time.unwrap_or(f64::NAN)).collect_vec();
         complete(frame, time, &times)?;
@@ -85,7 +87,7 @@ impl Arranged {
             let start = arranged.times.len();
             for tied in rows.chunk_by(|&a, &b| times[a] == times[b]) {
                 let values = features.merged(tied, "has the same id and time")?;
-                if !(trains && values.iter().all(|value| value.is_nan())) {
+                if keeps_empty_rows || values.iter().any(|value| !value.is_nan()) {
                     tied.iter().for_each(|&row| arranged.places[row] = Some(arranged.times.len()));
                     arranged.values.extend(values);
                     arranged.times.push(times[tied[0]] - times[rows[0]]);
@@ -156,12 +158,9 @@ impl<'a> Cells<'a> {
 /// A column's numbers, or else each cell's position among `levels`. A gap is NaN.
 fn numbers(frame: &Frame, name: &str, levels: &[String]) -> Result<Vec<f64>, FrameError> {
     if levels.is_empty() {
+        let cells = if frame.has_times(name) { frame.times(name) } else { frame.numbers(name) };
         // Adding zero turns -0 into 0, which would otherwise be another digest.
-        return Ok(frame
-            .numbers(name)?
-            .into_iter()
-            .map(|cell| cell.map_or(f64::NAN, |it| it + 0.0))
-            .collect());
+        return Ok(cells?.into_iter().map(|cell| cell.map_or(f64::NAN, |it| it + 0.0)).collect());
     }
     let position = |(row, text): (usize, Option<String>)| {
         let Some(text) = text else { return Ok(f64::NAN) };
@@ -169,7 +168,7 @@ fn numbers(frame: &Frame, name: &str, levels: &[String]) -> Result<Vec<f64>, Fra
             |_| frame.error_at(row, name, format!("`{text}` is no category of the model's"));
         levels.binary_search(&text).map(|level| level as f64).map_err(unknown)
     };
-    frame.texts(name)?.into_iter().enumerate().map(position).collect()
+    frame.texts_like(name, levels)?.into_iter().enumerate().map(position).collect()
 }
 
 fn complete(frame: &Frame, name: &str, values: &[f64]) -> Result<(), FrameError> {
