@@ -19,6 +19,8 @@ use crate::targets::Targets;
 pub(super) const TABLE: Entry = Entry { name: "table", dataset: None, build: table::build };
 pub(super) const SERIES: Entry = Entry { name: "series", dataset: None, build: series::build };
 
+const TOO_FEW: TaskError = TaskError::TooLittleData("the rows or series are too few to split");
+
 /// The arrays of a file, and how they are scaled.
 struct Records {
     arrays: Rc<Arrays>,
@@ -118,9 +120,7 @@ fn test_size(count: usize, settings: &Settings) -> Result<usize, TaskError> {
     let held =
         if fraction == 0.0 { 0 } else { ((fraction * count as f64).round() as usize).max(1) };
     if count <= held + usize::from(settings.split().validation > 0.0) {
-        return Err(TaskError::TooLittleData(
-            "the rows or series are too few to split; one long series needs a shorter `task.window`",
-        ));
+        return Err(TOO_FEW);
     }
     Ok(held)
 }

@@ -8,7 +8,7 @@ use odesweep_nets::{Activation, Engine, Layer, Shape, Tensor};
 use odesweep_sweeps::{Aim, Settings};
 use serde::Deserialize;
 
-use super::{Records, test_size};
+use super::{Records, TOO_FEW, test_size};
 use crate::TaskError;
 use crate::block::Block;
 use crate::data::Arrays;
@@ -60,8 +60,7 @@ pub(super) fn build(settings: &Settings, arrays: Rc<Arrays>) -> Built {
     }))
 }
 
-/// The stretches of each series. A forecast's windows share their ends, so that each row but a series'
-/// first is predicted once. They end only at an observation, which the next can start from.
+/// The stretches of each series.
 pub(crate) fn stretches(
     arrays: &Arrays,
     settings: &Settings,
@@ -72,28 +71,36 @@ pub(crate) fn stretches(
     let is_forecast = settings.columns().is_some_and(|columns| columns.goal == Aim::Forecast);
     let cut = |(&start, &end): (&u32, &u32)| {
         let rows = start as usize..end as usize;
-        if !is_forecast {
-            return vec![rows];
-        }
-        let ends = rows.clone().filter(is_observed).step_by(window - 1).chain([rows.end - 1]);
-        ends.dedup().tuple_windows().map(|(first, last)| first..last + 1).collect()
+        if is_forecast { windows(rows, window, is_observed) } else { vec![rows] }
     };
     let series = arrays.get::<u32>("starts")?.iter().tuple_windows().map(cut);
     Ok(series.filter(|stretches| !stretches.is_empty()).collect())
 }
 
+/// They share their ends, so that each row but the first is predicted once. They end only at an
+/// observation, which the next can start from.
+fn windows(
+    rows: Range<usize>,
+    window: usize,
+    is_observed: impl Fn(&usize) -> bool,
+) -> Vec<Range<usize>> {
+    let ends = rows.clone().filter(is_observed).step_by(window - 1).chain([rows.end - 1]);
+    ends.dedup().tuple_windows().map(|(first, last)| first..last + 1).collect()
+}
+
 impl Stretches {
     fn new(mut records: Records, settings: &Settings) -> Result<(Self, Parts), TaskError> {
         let series = stretches(&records.arrays, settings)?;
-        let stretches = series.concat();
-        let parts = if records.is_for_prediction() {
-            Parts::all_for_testing(stretches.len())
-        } else if series.len() == 1 {
-            split_in_time(stretches.len(), settings)?
+        let all = series.concat();
+        let (parts, stretches) = if records.is_for_prediction() {
+            (Parts::all_for_testing(all.len()), all)
+        } else if series.len() == 1 && records.goal == Aim::Forecast {
+            split_in_time(all[0].start..all[all.len() - 1].end, settings)?
         } else {
             let mut numbers = 0..;
             let members = series.iter().map(|own| numbers.by_ref().take(own.len()).collect_vec());
-            records.split(series.len(), settings)?.of_groups(&members.collect_vec(), settings)
+            let parts = records.split(series.len(), settings)?;
+            (parts.of_groups(&members.collect_vec(), settings), all)
         };
 
         let training = parts.samples(Part::Train).iter().map(|&sample| stretches[sample].clone());
@@ -123,12 +130,24 @@ impl Stretches {
     }
 }
 
-/// The future of a lone series is tested on, and the time before that validates.
-fn split_in_time(count: usize, settings: &Settings) -> Result<Parts, TaskError> {
-    let known = count - test_size(count, settings)?;
-    let train = known - validation_size(known, settings).min(known - 1);
-    let test = if known == count { 0..train } else { known..count };
-    Ok(Parts::new([0..train, train..known, test].map(Vec::from_iter), Order::Shuffled, settings))
+/// The future of a lone series is tested on, and the time before that validates. Each set's
+/// windows start from the last row before it.
+fn split_in_time(
+    rows: Range<usize>,
+    settings: &Settings,
+) -> Result<(Parts, Vec<Range<usize>>), TaskError> {
+    let Options { window, .. } = settings.task.options()?;
+    let known = rows.len() - test_size(rows.len(), settings)?;
+    let train = known - validation_size(known, settings).min(known);
+    if train < 2 {
+        return Err(TOO_FEW);
+    }
+    let test = if known == rows.len() { 0..train } else { known - 1..rows.len() };
+    let sets = [0..train, train - 1..known, test]
+        .map(|set| windows(rows.start + set.start..rows.start + set.end, window, |_| true));
+    let mut numbers = 0..;
+    let samples = sets.each_ref().map(|set| numbers.by_ref().take(set.len()).collect());
+    Ok((Parts::new(samples, Order::Shuffled, settings), sets.concat()))
 }
 
 impl Sequences for Stretches {
