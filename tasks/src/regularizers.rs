@@ -63,7 +63,7 @@ impl Regularizers {
         parameters: &Tensor,
         gradient: &mut Tensor,
     ) -> f64 {
-        if self.l1 == 0.0 {
+        if self.l1 == 0.0 || layout.size() == 0 {
             return 0.0;
         }
         let scalars = layout.entries().iter().filter(|entry| !entry.name.contains('.'));
