@@ -36,8 +36,9 @@ impl Uploads {
                         .map(|it| it.training.settings);
                     let readers =
                         cells.filter(|settings| settings.columns().as_ref() == Some(columns));
-                    let distinct =
-                        readers.unique_by(|it| format!("{:?}", (&it.task, &it.nets))).collect_vec();
+                    let distinct = readers
+                        .unique_by(|it| format!("{:?}", (&it.task, &it.model, &it.field, &it.nets)))
+                        .collect_vec();
                     toolkit()
                         .check(&blob, &distinct)
                         .map_err(|error| refuse(format!("{}: {error}", columns.file)))?;

@@ -1,16 +1,19 @@
 //! All that a build of odesweep can train: its own tasks and regularisers, and another crate's.
 
+use std::cmp;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use odesweep_nets::{Layout, Tensor};
+use odesweep_nets::{Layout, ShapeError, Tensor};
 use odesweep_sweeps::registry::{self, Misfit, Regularizer, ShapeCheck};
 use odesweep_sweeps::{Choice, Registry, Settings, SweepError};
 
 use crate::TaskError;
 use crate::data::Arrays;
 use crate::tasks::{self, Built};
+
+const WIDEST_GUESS: usize = 256;
 
 /// Makes a task for one training. It is also called to check a sweep's networks, so it should make those first.
 pub type Build = fn(&Settings) -> Built;
@@ -74,7 +77,30 @@ impl Toolkit {
 impl ShapeCheck for Toolkit {
     /// A task makes its networks before it misses its data.
     fn misfit(&self, settings: &Settings) -> Option<Misfit> {
-        let TaskError::Shape(error) = self.build(settings, None).err()? else { return None };
+        let error_of = |settings: &Settings| match self.build(settings, None) {
+            Err(TaskError::Shape(error)) => Some(error),
+            _ => None,
+        };
+        let mut error = error_of(settings)?;
+        for wider in other_widths(settings) {
+            error = cmp::max_by_key(error_of(&wider)?, error, progress);
+        }
         Some(Misfit { site: error.network, layer: error.layer, problem: error.problem.to_owned() })
     }
+}
+
+/// Only the user's file tells how many values its inputs are, so networks need to fit just one of these.
+fn other_widths(settings: &Settings) -> impl Iterator<Item = Settings> {
+    let widest = if settings.columns().is_some() { WIDEST_GUESS } else { 0 };
+    (1..=widest).map(|width| {
+        let mut settings = settings.clone();
+        let names = (0..width).map(|column| column.to_string()).collect();
+        settings.task.options.insert("inputs".to_owned(), names);
+        settings
+    })
+}
+
+/// How far the networks fitted. An error before the furthest is one that some width avoids.
+fn progress(error: &ShapeError) -> (Option<usize>, usize) {
+    (["stem", "field", "head"].iter().position(|&site| site == error.network), error.layer)
 }
