@@ -157,7 +157,7 @@ impl Network {
             let depth = input.channels + usize::from(timed);
             let init = Init::Uniform(((depth * window[0] * window[1]) as f64).sqrt().recip());
             let dims = match layer {
-                Layer::Conv { .. } if input.pixels() > 1 => {
+                Layer::Conv { .. } if input.pixels() > 1 || window != [1, 1] => {
                     vec![channels, depth, window[0], window[1]]
                 }
                 _ => vec![channels, depth * window[0] * window[1]],
