@@ -33,6 +33,23 @@ fn table(options: &str) -> Project {
     project
 }
 
+fn series(options: &str, data: &str) -> Project {
+    let task = format!("name: series, file: data.csv, time: t, {options}");
+    let project = Project::with(&format!("name: own\ntask: {{{task}}}\ntrain: {{epochs: 1}}"));
+    fs::write(project.path("data.csv"), data).unwrap();
+    project
+}
+
+/// A regression on two inputs that the sweep gives as one pattern.
+fn with_field(layers: &str, grid: &str) -> Project {
+    let task = "name: table, file: data.csv, goal: regression, inputs: ['x*'], target: y";
+    let project = Project::with(&format!(
+        "name: own\ntask: {{{task}}}\nnets: {{f: [{layers}]}}\ntrain: {{epochs: 1, field: f}}\ngrid: {{{grid}}}"
+    ));
+    fs::write(project.path("data.csv"), "x1,x2,y\n1,2,3\n2,1,4\n3,5,6\n4,3,1").unwrap();
+    project
+}
+
 /// Each row of what the sweep's one model predicts for a file.
 fn predict(project: &Project, data: &str) -> Vec<Vec<String>> {
     fs::write(project.path("new.csv"), data).unwrap();
@@ -172,6 +189,93 @@ fn series_are_classified_whole_whatever_their_lengths() {
     );
 }
 
+#[test]
+fn series_is_judged_by_its_own_observations_alone() {
+    let project = series(
+        "goal: regression, id: id, inputs: dose, target: y, test: 0",
+        "id,t,dose,y\na,0,none,0\na,1,none,0\nb,0,high,9\nb,1,none,9",
+    );
+    project.run("");
+    let first = |rows: &str| predict(&project, &format!("id,t,dose\n{rows}")).swap_remove(1);
+    let expected = first("a,0,none\na,1,none\nb,0,high")[1].parse().unwrap();
+    assert_near(&first("a,0,none\na,1,none")[1], expected, 1e-3);
+    assert_near(&first("a,0,none\na,1,none\na,50,")[1], expected, 1e-3);
+}
+
+#[test]
+fn times_of_another_kind_than_the_models_are_refused() {
+    let numbers = "t,x\n1,1\n2,3\n3,2";
+    let dates = "t,x\n2024-01-01,1\n2024-01-02,3\n2024-01-03,2";
+    for (own, other) in [(numbers, dates), (dates, numbers)] {
+        let project = series("goal: forecast, target: x", own);
+        project.run("");
+        assert_eq!(predict(&project, own).len(), 4);
+        fs::write(project.path("new.csv"), other).unwrap();
+        let refused = project.odesweep("predict model.safetensors new.csv").exits(2);
+        refused.says("row 2, column `t`").says("trained on dates");
+    }
+}
+
+#[test]
+fn lone_series_is_tested_on_the_last_fifth_of_its_rows() {
+    let rows = (0..100).map(|t| format!("{t},{}", f64::from(t).sin())).collect_vec();
+    let project = series("goal: forecast, target: x", &format!("t,x\n{}", rows.join("\n")));
+    project.run("");
+    let predicted = predict(&project, &format!("t,x\n{}", rows[79..].join("\n")));
+    let error = |(t, row): (i32, &Vec<String>)| row[2].parse::<f64>().unwrap() - f64::from(t).sin();
+    let squares: f64 = (80..).zip(&predicted[2..]).map(error).map(|error| error * error).sum();
+    assert_near(&project.rows("own")[0]["mse"].to_string(), squares / 20.0, 1e-4);
+}
+
+#[test]
+fn field_without_parameters_can_be_regularised() {
+    let project = with_field("tanh", "regularizer: [{name: l1, weight: 1}, {name: l2, weight: 1}]");
+    project.run("");
+    assert_eq!(project.rows("own").iter().filter(|row| row["status"] == "succeeded").count(), 2);
+}
+
+#[test]
+fn network_is_checked_at_the_files_width_for_every_model() {
+    let project = with_field("{group_norm: 2}, {dense: state}", "model: [sonode, node]");
+    project.odesweep("plan sweep.yaml").exits(0);
+    fs::write(project.path("data.csv"), "x1,x2,x3,y\n1,2,3,4\n2,1,4,5\n3,5,6,7").unwrap();
+    project.odesweep("run sweep.yaml").exits(2).says("groups must divide");
+    assert!(!project.path(".odesweep").exists());
+}
+
+#[test]
+fn network_that_fits_no_width_is_refused_by_plan() {
+    let project = with_field("{group_norm: 2}, {dense: 3}, gate, {dense: state}", "model: [node]");
+    project.odesweep("plan sweep.yaml").exits(2).says("even number of channels");
+}
+
+#[test]
+fn convolution_of_a_row_is_exported_with_its_window() {
+    let project = with_field("{conv: 5}, {dense: state}", "model: [node]");
+    project.run("");
+    project.odesweep("weights own --output model.safetensors").exits(0);
+    let bytes = fs::read(project.path("model.safetensors")).unwrap();
+    assert!(String::from_utf8_lossy(&bytes).contains("[5,2,3,3]"));
+}
+
+#[test]
+fn date_among_the_inputs_is_a_number() {
+    let project = table("goal: regression, inputs: day, target: y, dates: day_first");
+    let rows = (1..=12).map(|day| format!("{day}/1/2024,{day}")).join("\n");
+    fs::write(project.path("data.csv"), format!("day,y\n{rows}")).unwrap();
+    project.run("--set epochs=100");
+    assert_near(&predict(&project, "day\n2024-01-06 12:00")[1][1], 6.5, 1.0);
+}
+
+#[test]
+fn header_in_another_case_is_the_same_data() {
+    let project = table("goal: regression, inputs: ['*'], target: y");
+    project.run("--set epochs=1");
+    fs::write(project.path("data.csv"), format!("a,B,Kind,Y,class\n{}", rows()[1..].join("\n")))
+        .unwrap();
+    project.run("--set epochs=1").says("0 trainings ran, 1 reused");
+}
+
 /// Runs each block of commands in the page. The text after one must be in what it printed.
 #[test]
 fn walk_through_runs_as_it_is_written() {
@@ -206,6 +310,9 @@ fn walk_through_runs_as_it_is_written() {
         }
     }
     assert!(checked > 5);
+    // Released from an angle of 1, the pendulum is at 0.6 after one unit of time.
+    let last = printed.lines().find_map(|line| line.strip_prefix("4,new,1,")).unwrap();
+    assert_near(last.split_once(',').unwrap().0, 0.6, 0.3);
     let rows = project.rows("series");
     assert_eq!(rows.len(), 3 * 2 * 7);
     assert!(
