@@ -1,7 +1,5 @@
 //! What a table must admit about the trainings behind it.
 
-use std::collections::HashSet;
-
 use itertools::Itertools;
 use odesweep_sweeps::Caveat;
 use odesweep_sweeps::report::{Candidate, Column, Layout};
@@ -12,28 +10,42 @@ use crate::Results;
 /// and its gradient is off by about as much.
 const WRONG_GRADIENT: f64 = 0.1;
 
+/// Whether some training found other data than the published.
+pub(crate) fn has_caveats(results: &Results) -> bool {
+    Caveat::ALL.iter().any(|caveat| results.metrics.names().contains(caveat.metric()))
+}
+
 /// Notes on a table whose rows show these candidates.
 pub(crate) fn of_table(
-    results: &Results<'_>,
+    results: &Results,
     layout: &Layout,
     chosen: &[Option<&Candidate>],
 ) -> Vec<String> {
-    let shown: HashSet<_> = chosen.iter().flatten().map(|candidate| candidate.condition).collect();
     let values = |metric: &'static str| {
-        let rows = results.placed().filter(|(condition, _)| shown.contains(condition));
-        rows.filter_map(move |(condition, row)| Some((condition, *row.metrics.get(metric)?)))
+        let values = results.metrics.get(metric);
+        chosen.iter().flatten().flat_map(move |&&Candidate { condition, .. }| {
+            results
+                .of_condition(condition)
+                .filter_map(move |record| Some((condition, values.of(record)?)))
+        })
     };
 
     let metrics = layout.columns.iter().filter_map(Column::metric).collect_vec();
-    let mut notes = results.sweep.cautions(&metrics).into_iter().map(str::to_owned).collect_vec();
+    let mut notes = results.sweep().cautions(&metrics).into_iter().map(str::to_owned).collect_vec();
     for caveat in Caveat::ALL {
-        notes.extend(values(caveat.metric()).map(|(_, value)| caveat.describe(value)).unique());
+        notes.extend(
+            values(caveat.metric())
+                .map(|(_, value)| value)
+                .dedup()
+                .map(|value| caveat.describe(value))
+                .unique(),
+        );
     }
     let worst = values("reconstruction_error").filter(|&(_, error)| error >= WRONG_GRADIENT);
     let worst = worst.into_grouping_map().max_by(|_, a, b| a.total_cmp(b));
     for (row, candidate) in layout.rows.iter().zip(chosen) {
         if let Some(error) = candidate.and_then(|candidate| worst.get(&candidate.condition)) {
-            let label = row.labels.iter().filter(|label| !label.is_empty()).join(", ");
+            let label = row.label();
             let place = if label.is_empty() { String::new() } else { format!(" in \"{label}\"") };
             notes.push(format!(
                 "Some gradients were wrong{place}: the adjoint's reconstruction_error reached {error:.1e}. Use backprop."

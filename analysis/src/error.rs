@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use plotters::drawing::DrawingAreaErrorKind;
 use polars::error::PolarsError;
 
 /// Why a table or an export could not be made.
@@ -11,6 +12,12 @@ pub enum AnalysisError {
     /// A query or an encoding failed.
     #[error("could not process the results")]
     Frame(#[source] PolarsError),
+    /// A row's metrics are damaged.
+    #[error("could not read a row's metrics")]
+    Metrics(#[source] serde_json::Error),
+    /// The plotting library gave up.
+    #[error("could not draw a plot")]
+    Plot(#[from] DrawingAreaErrorKind<io::Error>),
     /// The writer of an export failed, as when its reader has gone away.
     #[error("could not write the export")]
     Export(#[from] io::Error),

@@ -4,9 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::io::{self, Write};
 
-use indexmap::IndexSet;
 use itertools::Itertools;
-use odesweep_sweeps::Row;
 use polars::prelude::*;
 use serde_json::{Map, Value};
 
@@ -28,7 +26,7 @@ pub enum ExportFormat {
 }
 
 pub(crate) fn write(
-    results: &Results<'_>,
+    results: &Results,
     format: ExportFormat,
     writer: &mut dyn Write,
 ) -> Result<(), AnalysisError> {
@@ -40,21 +38,27 @@ pub(crate) fn write(
     Ok(writer.flush()?)
 }
 
-/// Encoded in memory, because the encoder reports a failed write as a malformed file.
-pub(crate) fn parquet(results: &Results<'_>) -> PolarsResult<Vec<u8>> {
+pub(crate) fn parquet(results: &Results) -> PolarsResult<Vec<u8>> {
+    encode_parquet(frame(results, verbatim)?)
+}
+
+/// In memory, because the encoder reports a failed write as a malformed file.
+pub(crate) fn encode_parquet(mut frame: DataFrame) -> PolarsResult<Vec<u8>> {
     let mut bytes = Vec::new();
-    ParquetWriter::new(&mut bytes).finish(&mut frame(results, verbatim)?)?;
+    ParquetWriter::new(&mut bytes)
+        .with_compression(ParquetCompression::Snappy)
+        .finish(&mut frame)?;
     Ok(bytes)
 }
 
-type Escape = fn(&str) -> Cow<'_, str>;
+pub(crate) type Escape = fn(&str) -> Cow<'_, str>;
 
-fn verbatim(text: &str) -> Cow<'_, str> {
+pub(crate) fn verbatim(text: &str) -> Cow<'_, str> {
     Cow::Borrowed(text)
 }
 
-fn frame(results: &Results<'_>, escape: Escape) -> PolarsResult<DataFrame> {
-    let rows = results.rows.iter().map(|(_, row)| row).collect_vec();
+fn frame(results: &Results, escape: Escape) -> PolarsResult<DataFrame> {
+    let rows = results.records().collect_vec();
     let mut columns = vec![
         text_column("training", rows.iter().map(|row| Some(row.training.to_string()))),
         text_column("evaluation", rows.iter().map(|row| Some(row.evaluation.to_string()))),
@@ -72,44 +76,38 @@ fn frame(results: &Results<'_>, escape: Escape) -> PolarsResult<DataFrame> {
         }
         name
     };
-    for axis in results.sweep.label_names() {
-        columns.push(label_column(&unique("setting", &axis), &axis, &rows, escape));
+    let conditions = IdxCa::from_iter_values("".into(), rows.iter().map(|row| row.submitted));
+    for axis in results.sweep().label_names() {
+        let labels =
+            results.all_labels().map(|labels| labels.get(&axis).map(|label| escape(label)));
+        columns.push(as_numbers(text_column(&unique("setting", &axis), labels)).take(&conditions)?);
     }
 
-    let mut metrics: IndexSet<&str> =
-        results.sweep.metric_names().map(|name| -> &str { name }).collect();
-    metrics.extend(rows.iter().flat_map(|row| row.metrics.keys()).map(String::as_str));
-    for metric in metrics {
-        let column = metric_column(&unique("metric", metric), metric, rows.iter().copied());
+    let known = results.sweep().metric_names().map(|name| -> &str { name });
+    for metric in known.chain(results.metrics.names()).unique() {
+        let (name, values) = (unique("metric", metric).into(), results.metrics.get(metric));
+        let column = Float64Chunked::from_iter_options(name, rows.iter().map(|row| values.of(row)))
+            .into_column();
         let is_whole =
             || column.f64().is_ok_and(|values| values.iter().flatten().all(|it| it.fract() == 0.0));
         let is_count = COUNTS.contains(&metric) && is_whole();
         columns.push(if is_count { column.cast(&DataType::Int64)? } else { column });
     }
-    columns
-        .push(text_column("hardware", rows.iter().map(|row| row.hardware.as_deref().map(escape))));
+    let hardware = rows.iter().map(|row| Some(escape(results.hardware(row.hardware[0]?))));
+    columns.push(text_column("hardware", hardware));
     columns.push(text_column("reason", rows.iter().map(|row| row.reason.as_deref().map(escape))));
     DataFrame::new(rows.len(), columns)
 }
 
-/// A metric of each row, null where it has none.
-pub(crate) fn metric_column<'a>(
+pub(crate) fn text_column(
     name: &str,
-    metric: &str,
-    rows: impl Iterator<Item = &'a Row>,
+    texts: impl Iterator<Item = Option<impl AsRef<str>>>,
 ) -> Column {
-    let values = rows.map(|row| row.metrics.get(metric).copied().filter(|value| value.is_finite()));
-    Float64Chunked::from_iter_options(name.into(), values).into_column()
-}
-
-fn text_column(name: &str, texts: impl Iterator<Item = Option<impl AsRef<str>>>) -> Column {
     StringChunked::from_iter_options(name.into(), texts).into_column()
 }
 
 /// An axis whose every label is a number is a column of numbers.
-fn label_column(name: &str, axis: &str, rows: &[&Row], escape: Escape) -> Column {
-    let texts =
-        text_column(name, rows.iter().map(|row| row.labels.get(axis).map(|label| escape(label))));
+fn as_numbers(texts: Column) -> Column {
     if texts.null_count() == texts.len() {
         return texts;
     }

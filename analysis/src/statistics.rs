@@ -1,29 +1,64 @@
 //! Means and spreads over seeds, for every condition at once.
 
+use std::collections::HashMap;
+
 use indexmap::{IndexMap, IndexSet};
 use itertools::{Itertools, izip};
-use odesweep_sweeps::Status;
 use odesweep_sweeps::report::Spread;
 use polars::prelude::*;
+use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::statistics::Statistics;
 
-use crate::export::metric_column;
-use crate::{Estimate, Results};
+/// A mean over seeds. Its numbers are finite.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Estimate {
+    /// The mean.
+    pub mean: f64,
+    /// The sample standard deviation. A single seed has none.
+    pub sd: Option<f64>,
+    /// How many seeds, at least 1.
+    pub n: u64,
+}
+
+impl Estimate {
+    /// Finite samples can still overflow when they are summed or squared.
+    fn new(mean: f64, sd: Option<f64>, n: u64) -> Option<Self> {
+        mean.is_finite().then_some(Self { mean, sd: sd.filter(|sd| n > 1 && sd.is_finite()), n })
+    }
+
+    pub(crate) fn of(values: &[f64]) -> Option<Self> {
+        Self::new(values.mean(), Some(values.std_dev()), values.len() as u64)
+    }
+
+    /// What follows the mean.
+    pub fn spread(self, kind: Spread) -> Option<f64> {
+        let (sd, root) = (self.sd?, (self.n as f64).sqrt());
+        Some(match kind {
+            Spread::StandardDeviation => sd,
+            Spread::StandardError => sd / root,
+            Spread::Interval => student(self.n) * sd / root,
+        })
+    }
+}
+
+/// How many standard errors the 95% interval of a mean of `n` samples reaches each way.
+pub(crate) fn student(n: u64) -> f64 {
+    StudentsT::new(0.0, 1.0, n as f64 - 1.0).expect("a spread takes two samples").inverse_cdf(0.975)
+}
 
 /// Some metrics of the evaluations that succeeded, each with its `condition` and its `seed`.
 pub(crate) struct Samples {
     frame: DataFrame,
     metrics: IndexSet<String>,
-    conditions: usize,
-    spread: Spread,
 }
 
 /// For each metric, an estimate for each condition.
-pub(crate) struct Estimates(IndexMap<String, Vec<Option<Estimate>>>);
+pub(crate) struct Estimates(IndexMap<String, HashMap<usize, Estimate>>);
 
 impl Estimates {
     /// `None` where no seed has the metric.
     pub(crate) fn get(&self, metric: &str, condition: usize) -> Option<Estimate> {
-        self.0[metric][condition]
+        self.0[metric].get(&condition).copied()
     }
 }
 
@@ -33,30 +68,21 @@ fn name(kind: &str, metric: usize) -> String {
 }
 
 impl Samples {
+    /// `values` gives a metric at each of `places`, which are conditions with seeds.
     pub(crate) fn new(
-        results: &Results<'_>,
+        places: Vec<(usize, u64)>,
         metrics: IndexSet<String>,
-        spread: Spread,
+        values: impl Fn(&str) -> Vec<Option<f64>>,
     ) -> PolarsResult<Self> {
-        let rows =
-            results.placed().filter(|(_, row)| row.status == Status::Succeeded).collect_vec();
-        let mut columns = vec![
-            Column::new(
-                "condition".into(),
-                rows.iter().map(|(condition, _)| *condition as u64).collect_vec(),
-            ),
-            Column::new("seed".into(), rows.iter().map(|(_, row)| row.seed).collect_vec()),
-        ];
+        let (conditions, seeds): (Vec<_>, Vec<_>) =
+            places.iter().map(|&(condition, seed)| (condition as u64, seed)).unzip();
+        let mut columns =
+            vec![Column::new("condition".into(), conditions), Column::new("seed".into(), seeds)];
         let column = |(metric, index): (&String, usize)| {
-            metric_column(&name("own", index), metric, rows.iter().map(|(_, row)| *row))
+            Column::new(name("own", index).into(), values(metric))
         };
         columns.extend(metrics.iter().zip(0..).map(column));
-        Ok(Self {
-            frame: DataFrame::new(rows.len(), columns)?,
-            metrics,
-            conditions: results.conditions,
-            spread,
-        })
+        Ok(Self { frame: DataFrame::new(places.len(), columns)?, metrics })
     }
 
     pub(crate) fn estimates(&self) -> PolarsResult<Estimates> {
@@ -95,24 +121,13 @@ impl Samples {
             let column = |statistic| summary.column(&name(statistic, index));
             let (means, sds, counts) =
                 (column("mean")?.f64()?, column("sd")?.f64()?, column("n")?.u64()?);
-            let mut estimates = vec![None; self.conditions];
-            for (condition, mean, sd, n) in
-                izip!(conditions.into_no_null_iter(), means.iter(), sds.iter(), counts.iter())
-            {
-                estimates[condition as usize] =
-                    mean.zip(n).and_then(|(mean, n)| self.estimate(mean, sd, n));
-            }
-            Ok((metric.clone(), estimates))
+            let rows =
+                izip!(conditions.into_no_null_iter(), means.iter(), sds.iter(), counts.iter());
+            let estimates = rows.filter_map(|(condition, mean, sd, n)| {
+                Some((condition as usize, Estimate::new(mean?, sd, n?)?))
+            });
+            Ok((metric.clone(), estimates.collect()))
         });
         estimates.collect::<PolarsResult<_>>().map(Estimates)
-    }
-
-    /// Finite samples can still overflow when they are summed or squared.
-    fn estimate(&self, mean: f64, sd: Option<f64>, n: u64) -> Option<Estimate> {
-        let spread = sd.filter(|sd| n > 1 && sd.is_finite()).map(|sd| match self.spread {
-            Spread::StandardDeviation => sd,
-            Spread::StandardError => sd / (n as f64).sqrt(),
-        });
-        mean.is_finite().then_some(Estimate { mean, spread, n })
     }
 }

@@ -2,7 +2,9 @@
 
 use odesweep_sweeps::report::{Column, Published, Spread};
 
-/// A table, ready for [`terminal`](Self::terminal), [`markdown`](Self::markdown) or [`csv`](Self::csv).
+use crate::Estimate;
+
+/// A table, ready for any format.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Table {
     /// What stands above it.
@@ -11,7 +13,7 @@ pub struct Table {
     pub headings: Vec<String>,
     /// The columns after the labels.
     pub columns: Vec<Column>,
-    /// What each [`Estimate::spread`] is.
+    /// What follows each mean.
     pub spread: Spread,
     /// In the order of the report, or of the axes.
     pub rows: Vec<TableRow>,
@@ -68,15 +70,8 @@ pub struct Measurement {
     pub difference: Option<Estimate>,
     /// The paper's number.
     pub published: Option<Published>,
-}
-
-/// A mean over seeds. Its numbers are finite.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Estimate {
-    /// The mean.
-    pub mean: f64,
-    /// `None` for a single seed.
-    pub spread: Option<f64>,
-    /// How many seeds, at least 1.
-    pub n: u64,
+    /// Whether the two agree, where they can be compared.
+    pub agrees: Option<bool>,
+    /// Whether it is the best of its column.
+    pub is_best: bool,
 }

@@ -12,16 +12,12 @@ use crate::Results;
 pub(crate) struct Tally([u64; Status::ALL.len()]);
 
 impl Tally {
-    pub(crate) fn of_each_condition(results: &Results<'_>) -> Vec<Self> {
-        let mut tallies = vec![Self::default(); results.conditions];
-        for (condition, row) in results.placed() {
-            tallies[condition].0[row.status as usize] += 1;
-        }
-        for tally in &mut tallies {
-            tally.0[Status::Pending as usize] +=
-                results.sweep.plan().seeds.saturating_sub(tally.total());
-        }
-        tallies
+    pub(crate) fn of(results: &Results, condition: usize) -> Self {
+        let mut tally = Self::default();
+        results.of_condition(condition).for_each(|record| tally.0[record.status as usize] += 1);
+        tally.0[Status::Pending as usize] +=
+            results.sweep().plan().seeds.saturating_sub(tally.total());
+        tally
     }
 
     fn count(self, status: Status) -> u64 {
@@ -38,21 +34,23 @@ impl Tally {
 
     /// Why a metric has only `n` seeds, as in "2 of 3; 1 diverged". A metric that no seed gave although
     /// all succeeded does not apply to the condition, which is no shortfall.
-    pub(crate) fn shortfall(self, n: u64) -> Option<String> {
-        let does_not_apply = n == 0 && self.count(Status::Succeeded) == self.total();
+    pub(crate) fn shortfall(self, n: u64, is_for_hardware: bool) -> Option<String> {
+        let does_not_apply =
+            n == 0 && !is_for_hardware && self.count(Status::Succeeded) == self.total();
+        let unmeasured = if is_for_hardware { "on other hardware" } else { "not measured" };
         (n < self.total() && !does_not_apply)
-            .then(|| format!("{n} of {}; {}", self.total(), self.reasons(n)))
+            .then(|| format!("{n} of {}; {}", self.total(), self.reasons(n, unmeasured)))
     }
 
     /// What became of the seeds that have not succeeded.
     pub(crate) fn unsuccessful(self) -> String {
-        self.reasons(self.count(Status::Succeeded))
+        self.reasons(self.count(Status::Succeeded), "")
     }
 
     /// What became of all but the `measured` seeds.
-    fn reasons(self, measured: u64) -> String {
+    fn reasons(self, measured: u64, unmeasured: &str) -> String {
         let reasons = Status::ALL.into_iter().map(|status| match status {
-            Status::Succeeded => (self.count(status).saturating_sub(measured), "not measured"),
+            Status::Succeeded => (self.count(status).saturating_sub(measured), unmeasured),
             Status::OverBudget => (self.count(status), "over budget"),
             _ => (self.count(status), status.as_str()),
         });

@@ -45,3 +45,63 @@ pub(crate) fn markdown(text: &str) -> String {
     }
     escaped
 }
+
+/// The letters of Greek from α and from Α on, as LaTeX's mathematics has them.
+const GREEK: [(char, &str); 2] = [
+    (
+        'α',
+        r"\alpha \beta \gamma \delta \epsilon \zeta \eta \theta \iota \kappa \lambda \mu \nu \xi o \pi \rho \varsigma \sigma \tau \upsilon \phi \chi \psi \omega",
+    ),
+    (
+        'Α',
+        r"A B \Gamma \Delta E Z H \Theta I K \Lambda M N \Xi O \Pi P \Sigma \Sigma T \Upsilon \Phi X \Psi \Omega",
+    ),
+];
+
+/// Writes text for pdfLaTeX. A character that it has no glyph for is spelt by its code, as `U+4E2D`.
+pub(crate) fn latex(text: &str) -> String {
+    let text = printable(text);
+    let escape = |(offset, c): (usize, char)| {
+        let (before, after) = (&text[..offset], &text[offset + c.len_utf8()..]);
+        let greek = GREEK.iter().find_map(|(first, all)| {
+            all.split(' ').nth((c as usize).checked_sub(*first as usize)?)
+        });
+        let symbol = match c {
+            '&' | '%' | '$' | '#' | '_' | '{' | '}' => return format!("\\{c}"),
+            '-' if !before.ends_with(char::is_alphanumeric)
+                && after.starts_with(|c: char| c.is_ascii_digit()) =>
+            {
+                "$-$"
+            }
+            // Each could join a ligature, or be taken as an argument of the `\\` before it.
+            '-' | '[' | ']' | '*' | '`' | '\'' | ','
+                if before.is_empty() || before.ends_with([c, '!', '?']) =>
+            {
+                return format!("{{}}{c}");
+            }
+            '"' if before.is_empty() || before.ends_with([' ', '(']) => "``",
+            '"' => "''",
+            '\\' => r"\textbackslash{}",
+            '^' => r"\textasciicircum{}",
+            '~' => r"\textasciitilde{}",
+            '<' | '>' | '|' => return format!("${c}$"),
+            '±' => r"$\pm$",
+            '×' => r"$\times$",
+            '≤' => r"$\le$",
+            '≥' => r"$\ge$",
+            '–' => "--",
+            _ if c.is_ascii()
+                || (('À'..='ž').contains(&c) && !"ĦħĸĿŀŉŦŧ".contains(c))
+                || "—‘’“”…°µ²³".contains(c) =>
+            {
+                return c.to_string();
+            }
+            _ => {
+                return greek
+                    .map_or_else(|| format!("U+{:04X}", c as u32), |name| format!("${name}$"));
+            }
+        };
+        symbol.to_owned()
+    };
+    text.char_indices().map(escape).collect()
+}

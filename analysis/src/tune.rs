@@ -1,7 +1,7 @@
 //! Chooses the condition that a tuned row shows.
 
 use itertools::Itertools;
-use odesweep_sweeps::report::{Candidate, Criterion, Goal, Margin};
+use odesweep_sweeps::report::{Candidate, Criterion, Margin};
 
 use crate::statistics::Estimates;
 
@@ -20,7 +20,7 @@ pub(crate) fn choose<'a>(
             .get(&criterion.metric, candidate.judged_at)
             .filter(|estimate| estimate.n == seeds)?
             .mean;
-        Some(if criterion.goal == Goal::Min { mean } else { -mean })
+        Some(criterion.goal.as_loss(mean))
     };
     let scored = candidates.iter().filter_map(|candidate| {
         let scores: Option<Vec<_>> =

@@ -62,7 +62,7 @@ pub(crate) fn conclude(result: anyhow::Result<()>) -> ExitCode {
     ExitCode::from(code)
 }
 
-fn is_bad_input(error: &anyhow::Error) -> bool {
+pub(crate) fn is_bad_input(error: &anyhow::Error) -> bool {
     matches!(error.downcast_ref(), Some(Exit::BadInput(_)))
         || matches!(
             error.downcast_ref(),

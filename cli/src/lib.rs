@@ -2,7 +2,9 @@
 //!
 //! A crate with tasks or regularisers of its own calls [`main`] to be the whole command, with those added.
 
+mod archive;
 mod commands;
+mod dashboard;
 mod download;
 mod exit;
 mod fetch;
@@ -10,6 +12,7 @@ mod fleet;
 mod hardware;
 mod host;
 mod machine;
+mod origin;
 mod progress;
 mod reader;
 mod results;

@@ -1,113 +1,71 @@
-//! Reaching a store: directly in its folder, or through the coordinator that holds it.
+//! Streams of rows and curves, from a store or from its coordinator.
 
-use std::path::{Path, PathBuf};
-use std::thread;
-use std::time::{Duration, Instant};
+use std::sync::LazyLock;
 
-use anyhow::anyhow;
-use odesweep_coordinator::{Archive, Folder, StoreError};
-use odesweep_proto::v1::{
-    Curve, ListSweepsRequest, ListSweepsResponse, ReadCurvesRequest, Revision,
-};
-use odesweep_proto::{Access, AccessError, Client, describe};
+use anyhow::{Context, anyhow};
+use odesweep_coordinator::Offline;
+use odesweep_proto::v1::{Curve, Provenance, ReadCurvesRequest, ReadRowsRequest, Revision};
+use odesweep_proto::{Client, describe};
+use odesweep_sweeps::{Row, TrainingId};
 use tokio::runtime::{Builder, Runtime};
-use tonic::Status;
 
-use crate::exit::{Unreachable, refusal};
-use crate::machine::DEFAULT_DIR;
-use crate::results::SweepResults;
+use crate::exit::refusal;
 
-/// How long a folder may be locked by something that does not answer calls: another reader, or a
-/// coordinator that is starting or stopping.
-const PATIENCE: Duration = Duration::from_secs(10);
-const PAUSE: Duration = Duration::from_millis(20);
+/// It has a thread of its own, so that a page arrives while the last is taken in.
+pub(crate) static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build();
+    runtime.expect("a process can start a thread")
+});
 
-#[derive(clap::Args)]
-pub(crate) struct Origin {
-    /// Use this folder, directly or through the coordinator that holds it
-    #[arg(long, default_value = DEFAULT_DIR)]
-    dir: PathBuf,
+/// Few enough to name in one message.
+const CURVES_PER_CALL: usize = 100_000;
 
-    /// Ask the coordinator that wrote this access file
-    #[arg(long, value_name = "FILE", conflicts_with = "dir")]
-    access: Option<PathBuf>,
+pub(crate) type Pages<'a> = Box<dyn Iterator<Item = anyhow::Result<Vec<Row>>> + 'a>;
+
+/// Its methods block, so they are not for a runtime's own threads.
+pub(crate) enum Reader {
+    Direct(Offline),
+    Remote(Client),
 }
 
-#[derive(clap::Args)]
-pub(crate) struct RevisionName {
-    /// The sweep's name
-    name: String,
-
-    /// An earlier revision of the sweep, counted from 1 [default: the newest]
-    #[arg(long, value_name = "N")]
-    revision: Option<u32>,
-}
-
-impl From<RevisionName> for Revision {
-    fn from(RevisionName { name, revision }: RevisionName) -> Self {
-        Self { sweep: name, number: revision }
-    }
-}
-
-impl Origin {
-    /// The one that was named, if any was.
-    pub(crate) fn named(dir: Option<PathBuf>, access: Option<PathBuf>) -> Option<Self> {
-        (dir.is_some() || access.is_some()).then(|| Self { dir: dir.unwrap_or_default(), access })
-    }
-
-    /// The folder, unless a coordinator elsewhere was named.
-    pub(crate) fn folder(&self) -> Option<Folder> {
-        self.access.is_none().then(|| Folder::new(&self.dir))
-    }
-
-    /// Asks one question, in whichever of its two forms can be answered now.
-    pub(crate) fn ask<T, E: Into<anyhow::Error>>(
-        &self,
-        directly: impl Fn(Archive) -> Result<T, E>,
-        by_call: impl AsyncFn(Client) -> Result<T, Status>,
-    ) -> anyhow::Result<T> {
-        self.read(|reader| match reader {
-            Reader::Direct(archive) => directly(archive).map_err(Into::into),
-            Reader::Remote(client, runtime) => runtime.block_on(by_call(client)).map_err(refusal),
-        })
-    }
-
-    /// The newest revision of every sweep, and the workers.
-    pub(crate) fn overview(&self) -> anyhow::Result<ListSweepsResponse> {
-        self.ask(
-            |archive| {
-                archive.sweeps().map(|sweeps| ListSweepsResponse { sweeps, workers: Vec::new() })
-            },
-            async |client| {
-                Ok(client.sweeps().list_sweeps(ListSweepsRequest {}).await?.into_inner())
-            },
-        )
-    }
-
-    pub(crate) fn results(&self, revision: &Revision) -> anyhow::Result<SweepResults> {
-        self.read(|reader| match reader {
-            Reader::Direct(archive) => {
-                let (source, rows) = archive.results(revision)?;
-                SweepResults::new(&source, rows)
+impl Reader {
+    pub(crate) fn rows(&self, revision: &Revision) -> anyhow::Result<(Provenance, Pages<'_>)> {
+        match self {
+            Self::Direct(offline) => {
+                let (provenance, pages) = offline.rows(revision)?;
+                Ok((provenance, Box::new(pages.map(|page| Ok(page?)))))
             }
-            Reader::Remote(client, runtime) => {
-                runtime.block_on(SweepResults::fetch(&client, revision))
+            Self::Remote(client) => {
+                let request = ReadRowsRequest { revision: Some(revision.clone()) };
+                let response = RUNTIME.block_on(client.sweeps().read_rows(request));
+                let mut stream = response.map_err(refusal)?.into_inner();
+                let mut pages = std::iter::from_fn(move || {
+                    RUNTIME.block_on(stream.message()).map_err(refusal).transpose()
+                });
+                let first = pages.next().transpose()?.and_then(|page| page.provenance);
+                let rows = pages.map(|page| {
+                    page?.rows_json.iter().map(|json| Ok(serde_json::from_str(json)?)).collect()
+                });
+                Ok((first.context("the coordinator sent no sweep")?, Box::new(rows)))
             }
-        })
+        }
     }
 
-    /// Curves can be far larger than results, so they are never all in memory.
+    /// Of the `wanted` trainings, or of all. A long curve can come in several stretches.
     pub(crate) fn for_each_curve(
         &self,
         revision: &Revision,
+        wanted: Option<&[TrainingId]>,
         mut visit: impl FnMut(Curve) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
-        self.read(|reader| match reader {
-            Reader::Direct(archive) => {
-                archive.curves(revision)?.try_for_each(|curve| visit(curve?))
+        let calls = wanted.map_or(vec![&[][..]], |wanted| wanted.chunks(CURVES_PER_CALL).collect());
+        calls.into_iter().try_for_each(|trainings| match self {
+            Self::Direct(offline) => {
+                offline.curves(revision, trainings.to_vec())?.try_for_each(|curve| visit(curve?))
             }
-            Reader::Remote(client, runtime) => runtime.block_on(async {
-                let request = ReadCurvesRequest { revision: Some(revision.clone()) };
+            Self::Remote(client) => RUNTIME.block_on(async {
+                let trainings = trainings.iter().map(ToString::to_string).collect();
+                let request = ReadCurvesRequest { revision: Some(revision.clone()), trainings };
                 let response = client.sweeps().read_curves(request).await.map_err(refusal)?;
                 let mut curves = response.into_inner();
                 // Not `Unreachable`: starting again would repeat the curves already visited.
@@ -119,40 +77,5 @@ impl Origin {
                 Ok(())
             }),
         })
-    }
-
-    /// Gives `read` a way to the results, and another if the folder changes hands meanwhile.
-    fn read<T>(&self, mut read: impl FnMut(Reader) -> anyhow::Result<T>) -> anyhow::Result<T> {
-        if let Some(access_file) = &self.access {
-            return read(Reader::remote(access_file)?);
-        }
-        let (folder, start) = (Folder::new(&self.dir), Instant::now());
-        loop {
-            let answer = match Archive::open(&folder) {
-                Err(StoreError::InUse(_)) => {
-                    Reader::remote(&folder.access_file()).and_then(&mut read)
-                }
-                opened => return read(Reader::Direct(opened?)),
-            };
-            let is_unanswered =
-                |error: &anyhow::Error| error.is::<Unreachable>() || error.is::<AccessError>();
-            if !answer.as_ref().is_err_and(is_unanswered) || start.elapsed() > PATIENCE {
-                return answer;
-            }
-            thread::sleep(PAUSE);
-        }
-    }
-}
-
-enum Reader {
-    Direct(Archive),
-    Remote(Client, Runtime),
-}
-
-impl Reader {
-    fn remote(access_file: &Path) -> anyhow::Result<Self> {
-        let runtime = Builder::new_current_thread().enable_all().build()?;
-        let client = runtime.block_on(async { Client::new(&Access::read(access_file)?) })?;
-        Ok(Self::Remote(client, runtime))
     }
 }

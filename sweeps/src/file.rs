@@ -7,12 +7,13 @@ use crate::error::{Checked, Origin, Problem};
 use crate::expand::{Axis, Design, Grid, MAX_TRAININGS, Sample, Section, Zip};
 use crate::path::Path;
 use crate::registry::{Range, Registry};
+use crate::report::Paper;
 use crate::selector::Selector;
 use crate::value::number_text;
 use crate::yaml::{Content, Node};
 
 /// The keys of a sweep file.
-pub(crate) const SECTIONS: [&str; 15] = [
+pub(crate) const SECTIONS: [&str; 16] = [
     "name",
     "task",
     "seeds",
@@ -26,6 +27,7 @@ pub(crate) const SECTIONS: [&str; 15] = [
     "evaluate",
     "stop_early",
     "report",
+    "paper",
     "resources",
     "smoke",
 ];
@@ -42,6 +44,7 @@ pub(crate) struct SweepFile<'a> {
     pub(crate) report: &'a [Node],
     /// Unchecked too.
     pub(crate) stop_early: Option<&'a Node>,
+    pub(crate) paper: Option<Paper>,
     pub(crate) is_smoke: bool,
 }
 
@@ -103,6 +106,7 @@ impl<'a> SweepFile<'a> {
             resources: given("resources").map_or(Ok(Resources::default()), Resources::parse)?,
             report: items("report"),
             stop_early: given("stop_early"),
+            paper: root.get("paper").map(|node| Paper::parse(node, registry)).transpose()?,
             is_smoke: given("smoke").map_or(Ok(false), |node| node.flag("smoke"))?,
         })
     }

@@ -53,6 +53,10 @@ impl Path {
         Ok(found.expect("splitting gives at least one key"))
     }
 
+    pub(crate) fn first(&self) -> &'static str {
+        self.keys[0]
+    }
+
     pub(crate) fn depth(&self) -> usize {
         self.keys.len()
     }

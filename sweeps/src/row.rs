@@ -3,6 +3,7 @@
 use std::fmt;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::{EvaluationId, TrainingId};
@@ -83,8 +84,11 @@ pub struct Row {
     pub evaluation: EvaluationId,
     /// The training's seed.
     pub seed: u64,
-    /// The training's labels and the evaluation's, which together place the row in its sweep.
-    pub labels: Labels,
+    /// Its condition's position among those of the sweep as it was submitted.
+    pub condition: u32,
+    /// That condition's labels, in its first row at least.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub labels: Option<Labels>,
     /// The evaluation's status, or the training's if that did not succeed.
     pub status: Status,
     /// Why it did not succeed.
@@ -93,6 +97,16 @@ pub struct Row {
     pub attempts: u32,
     /// The processor that trained it, or each of those that trained a part.
     pub hardware: Option<String>,
+    /// The processor that evaluated it.
+    pub evaluation_hardware: Option<String>,
+    /// The training's [`Metrics`] and the evaluation's, as JSON. A reader of many rows need not build them.
+    pub metrics_json: [String; 2],
+}
+
+impl Row {
     /// The training's metrics and the evaluation's.
-    pub metrics: Metrics,
+    pub fn metrics(&self) -> serde_json::Result<Metrics> {
+        let each = self.metrics_json.iter().map(|json| serde_json::from_str::<Metrics>(json));
+        each.flatten_ok().collect()
+    }
 }

@@ -12,7 +12,9 @@ use crate::registry::nets::layers;
 use crate::registry::{
     Description, Fallback, Family, Kind, Range, Registry, Setting, program, settings,
 };
-use crate::report::{STOP_EARLY_KEYS, TABLE_KEYS};
+use crate::report::{
+    BEST, COLUMN_KEYS, PICTURES, PLOT_KEYS, SCALES, STOP_EARLY_KEYS, Spread, TABLE_KEYS,
+};
 
 impl Registry {
     /// The schema of a sweep file. It knows each key and name, but not what only a whole sweep shows.
@@ -33,12 +35,29 @@ impl Registry {
             ["label", "where", "published", "no_verdict"],
             [&json!({}), &selector, &json!({"type": "object"}), &text],
         );
-        let (spread, epoch) = (json!({"enum": ["sd", "se"]}), json!({"enum": ["last"]}));
+        let words = |words: &[&str]| json!({"enum": words});
+        let (flag, any) = (json!({"type": "boolean"}), json!({}));
+        let column =
+            keyed(COLUMN_KEYS, [&text, &any, &number(Range::SEED), &words(&BEST.map(|it| it.0))]);
+        let (pictures, scales) = (words(&PICTURES.map(|it| it.0)), words(&SCALES.map(|it| it.0)));
+        let plot = keyed(PLOT_KEYS, [&text, &text, &some(&text), &pictures, &scales, &selector]);
+        let extreme = keyed(["min", "max"], [&text, &text]);
         let table = keyed(
             TABLE_KEYS,
-            [&text, &some(&text), &spread, &some(&row), &selector, &tune, &epoch],
+            [
+                &text,
+                &some(&json!({"anyOf": [text, column]})),
+                &words(&Spread::ALL.map(Spread::as_str)),
+                &some(&row),
+                &selector,
+                &extreme,
+                &selector,
+                &tune,
+                &json!({"anyOf": [words(&["last"]), count, extreme]}),
+                &flag,
+                &some(&plot),
+            ],
         );
-        let flag = json!({"type": "boolean"});
 
         let mut schema = keyed(
             SECTIONS,
@@ -59,6 +78,7 @@ impl Registry {
                 &object(self.paths("", settings::EVALUATION)),
                 &keyed(STOP_EARLY_KEYS, [&text, &text, &count, &count, &some(&text)]),
                 &some(&table),
+                &grid,
                 &keyed(["gpu", "memory", "exclusive"], [&flag, &number(Range::POSITIVE), &flag]),
                 &flag,
             ],

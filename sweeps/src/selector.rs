@@ -31,8 +31,12 @@ impl Selector {
         }
     }
 
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.terms.iter().map(|(path, _)| path)
+    }
+
     pub(crate) fn names_evaluation(&self) -> bool {
-        self.terms.iter().any(|(path, _)| path.is_evaluation())
+        self.paths().any(Path::is_evaluation)
     }
 
     /// Whether it matches a training as a whole, which it cannot if it names an evaluation's axis.

@@ -91,7 +91,7 @@ impl Sweep {
 
     fn check(root: &Node, registry: &Registry) -> Checked<Self> {
         let registry = &registry.clone().with_nets_of(root)?.with_program_of(root)?;
-        let SweepFile { name, seeds, design, resources, report, stop_early, is_smoke } =
+        let SweepFile { name, seeds, design, resources, report, stop_early, paper, is_smoke } =
             SweepFile::parse(root, registry)?;
         let seed_count = seeds.len() as u64;
         let (expansion, counts) = design.expand(seed_count, registry)?;
@@ -104,7 +104,10 @@ impl Sweep {
         if let Some(stop_early) = &stop_early {
             stop_early.complete(&mut tables, &expansion, &catalogue)?;
         }
-        let layouts = tables.into_iter().map(|table| table.lay_out(&name, &expansion, &catalogue));
+        TableSpec::draw_something(&mut tables, &catalogue);
+        let layouts = tables
+            .into_iter()
+            .map(|table| table.lay_out(&name, &expansion, &catalogue, paper.as_ref()));
         let layouts: Vec<_> = layouts.try_collect()?;
         let stop_early = stop_early.map(|spec| spec.among(&layouts, &expansion)).transpose()?;
 
@@ -184,6 +187,16 @@ impl Sweep {
         self.stop_early.as_ref()
     }
 
+    /// Whether its trials are programs, whose metrics can have any name.
+    pub fn is_of_programs(&self) -> bool {
+        self.expansion.registry.is_for_a_program()
+    }
+
+    /// Whether it leaves out some of its data.
+    pub fn is_limited(&self) -> bool {
+        self.demands.is_limited
+    }
+
     /// What its settings oblige a table of these metrics to say.
     pub fn cautions(&self, metrics: &[&str]) -> Vec<&'static str> {
         let smoke = self.is_smoke.then_some(smoke::CAUTION);
@@ -247,11 +260,10 @@ impl Sweep {
         if !self.layouts.is_empty() {
             return self.layouts.clone();
         }
-        let table = TableSpec::following_axes(&self.catalogue);
-        vec![
-            table
-                .lay_out(self.name(), &self.expansion, &self.catalogue)
-                .expect("a table with no selectors fits any sweep"),
-        ]
+        let mut tables = [TableSpec::following_axes(&self.catalogue)];
+        TableSpec::draw_something(&mut tables, &self.catalogue);
+        let layouts =
+            tables.map(|it| it.lay_out(self.name(), &self.expansion, &self.catalogue, None));
+        layouts.map(|layout| layout.expect("a table with no selectors fits any sweep")).into()
     }
 }

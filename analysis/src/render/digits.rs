@@ -8,15 +8,20 @@ const TOO_LARGE: f64 = 1e7;
 
 /// The decimals of one column, which all its numbers share so that they can be compared by eye.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Digits(i32);
+pub(super) struct Digits {
+    decimals: i32,
+    /// Whether the report asked for them, so that a small number is rounded like any other.
+    are_given: bool,
+}
 
 impl Digits {
-    /// Suits the median of a column's means, which one stuck or exploded run does not move.
-    pub(super) fn of(means: impl Iterator<Item = f64>) -> Self {
+    /// Unless they are `given`, they suit the median of a column's means, which one stuck or exploded run does not move.
+    pub(super) fn of(given: Option<u8>, means: impl Iterator<Item = f64>) -> Self {
         let magnitudes =
             means.map(f64::abs).filter(|&mean| mean > 0.0).sorted_by(f64::total_cmp).collect_vec();
         let median = magnitudes.get(magnitudes.len() / 2).copied().unwrap_or(1.0);
-        Self((SIGNIFICANT - 1 - median.log10().floor() as i32).clamp(0, MAX_DECIMALS))
+        let suited = (SIGNIFICANT - 1 - median.log10().floor() as i32).clamp(0, MAX_DECIMALS);
+        Self { decimals: given.map_or(suited, i32::from), are_given: given.is_some() }
     }
 
     /// Writes a number, with an exponent where the column's decimals would hide it.
@@ -33,11 +38,11 @@ impl Digits {
         if number.abs() >= TOO_LARGE {
             format!("{number:.1e}")
         } else {
-            format!("{number:.*}", self.0 as usize)
+            format!("{number:.*}", self.decimals as usize)
         }
     }
 
     fn hides(self, number: f64) -> bool {
-        number != 0.0 && number.abs() < 10_f64.powi(-self.0)
+        !self.are_given && number != 0.0 && number.abs() < 10_f64.powi(-self.decimals)
     }
 }

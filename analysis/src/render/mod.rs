@@ -1,7 +1,9 @@
-//! Tables as text.
+//! Tables in each format.
 
-mod csv;
 mod digits;
+mod frame;
+pub(crate) mod html;
+pub(crate) mod latex;
 mod markdown;
 mod sheet;
 mod terminal;

@@ -1,7 +1,9 @@
-//! A table as columns of text: what the terminal and Markdown have in common.
+//! A table as columns of text: what the formats for people have in common.
 
 use indexmap::IndexSet;
 use itertools::Itertools;
+
+use odesweep_sweeps::report::{Column, Spread};
 
 use super::digits::Digits;
 use crate::{Cell, Estimate, Measurement, Table};
@@ -12,11 +14,31 @@ pub(super) const NOTHING: &str = "–";
 pub(super) struct TextColumn {
     pub(super) heading: String,
     pub(super) cells: Vec<Vec<String>>,
+    /// The rows whose cells are the best, ascending.
+    pub(super) best: Vec<usize>,
+}
+
+/// A table with one line to a row.
+pub(super) struct Sheet {
+    pub(super) columns: Vec<TextColumn>,
+    pub(super) notes: Vec<String>,
 }
 
 impl TextColumn {
     fn new(heading: impl Into<String>, cells: impl IntoIterator<Item = Option<String>>) -> Self {
-        Self { heading: heading.into(), cells: cells.into_iter().map(Vec::from_iter).collect() }
+        Self {
+            heading: heading.into(),
+            cells: cells.into_iter().map(Vec::from_iter).collect(),
+            best: Vec::new(),
+        }
+    }
+
+    pub(super) fn line(&self, row: usize) -> String {
+        self.cells[row].join(" ").trim_start().to_owned()
+    }
+
+    pub(super) fn is_best(&self, row: usize) -> bool {
+        self.best.binary_search(&row).is_ok()
     }
 
     /// In characters.
@@ -56,6 +78,23 @@ pub(super) enum Extras {
 }
 
 impl Table {
+    pub(super) fn sheet(&self) -> Sheet {
+        let mut footnotes = Footnotes::default();
+        let mut columns = self.label_columns(&mut footnotes);
+        columns.extend(self.value_columns(Extras::Beside));
+        let notes =
+            self.notes.iter().cloned().chain(self.note_on_best("Bold")).chain(footnotes.lines());
+        Sheet { columns, notes: notes.collect() }
+    }
+
+    pub(super) fn note_on_best(&self, mark: &str) -> Option<String> {
+        let mut measurements =
+            self.rows.iter().flat_map(|row| &row.cells).filter_map(Cell::measurement);
+        measurements
+            .any(|it| it.is_best)
+            .then(|| format!("{mark} marks the best mean of the rows with all their seeds."))
+    }
+
     pub(super) fn label_columns(&self, footnotes: &mut Footnotes) -> Vec<TextColumn> {
         let column = |(index, heading): (usize, &String)| {
             let labels = self.rows.iter().map(|row| {
@@ -75,13 +114,14 @@ impl Table {
         let columns = self.columns.iter().enumerate().flat_map(|(index, column)| {
             let cells = self.rows.iter().map(|row| &row.cells[index]);
             match column.metric() {
-                Some(metric) => metric_columns(
-                    metric,
+                Some(_) => metric_columns(
+                    column,
+                    self.spread,
                     &cells.filter_map(Cell::measurement).collect_vec(),
                     extras,
                 ),
                 None => vec![TextColumn::new(
-                    column.name(),
+                    &column.label,
                     cells.map(|cell| Some(cell.setting().unwrap_or(NOTHING).to_owned())),
                 )],
             }
@@ -90,12 +130,19 @@ impl Table {
     }
 }
 
-fn metric_columns(metric: &str, measurements: &[&Measurement], extras: Extras) -> Vec<TextColumn> {
+fn metric_columns(
+    column: &Column,
+    spread: Spread,
+    measurements: &[&Measurement],
+    extras: Extras,
+) -> Vec<TextColumn> {
     let means = || measurements.iter().filter_map(|measurement| Some(measurement.estimate?.mean));
-    let digits = Digits::of(means());
+    let digits = Digits::of(column.digits, means());
     let width = means().map(|mean| digits.write(mean).len()).max().unwrap_or(0);
-    let cells = measurements.iter().map(|measurement| ours(measurement, digits, width)).collect();
-    let mut columns = vec![TextColumn { heading: metric.to_owned(), cells }];
+    let cells =
+        measurements.iter().map(|measurement| ours(measurement, spread, digits, width)).collect();
+    let best = measurements.iter().positions(|measurement| measurement.is_best).collect();
+    let mut columns = vec![TextColumn { heading: column.label.clone(), cells, best }];
 
     let differences =
         measurements.iter().map(|measurement| difference(measurement, digits)).collect_vec();
@@ -103,7 +150,9 @@ fn metric_columns(metric: &str, measurements: &[&Measurement], extras: Extras) -
     for (name, texts) in [("Δ", differences), ("paper", published)] {
         match extras {
             _ if texts.iter().all(Option::is_none) => {}
-            Extras::Beside => columns.push(TextColumn::new(format!("{name} {metric}"), texts)),
+            Extras::Beside => {
+                columns.push(TextColumn::new(format!("{name} {}", column.label), texts))
+            }
             Extras::Below => {
                 for (lines, text) in columns[0].cells.iter_mut().zip(texts) {
                     lines.extend(text.map(|text| format!("{name} {text}")));
@@ -115,12 +164,12 @@ fn metric_columns(metric: &str, measurements: &[&Measurement], extras: Extras) -
 }
 
 /// The mean is padded to `width`, which lines up the decimal points of a column.
-fn ours(measurement: &Measurement, digits: Digits, width: usize) -> Vec<String> {
-    let numbers = measurement.estimate.map(|Estimate { mean, spread, n }| {
+fn ours(measurement: &Measurement, spread: Spread, digits: Digits, width: usize) -> Vec<String> {
+    let numbers = measurement.estimate.map(|estimate @ Estimate { mean, n, .. }| {
         (
             plus_minus(
                 format!("{:>width$}", digits.write(mean)),
-                spread.map(|spread| digits.write_beside(mean, spread)),
+                estimate.spread(spread).map(|spread| digits.write_beside(mean, spread)),
             ),
             n,
         )
@@ -134,7 +183,8 @@ fn ours(measurement: &Measurement, digits: Digits, width: usize) -> Vec<String> 
 }
 
 fn difference(measurement: &Measurement, digits: Digits) -> Option<String> {
-    let (ours, Estimate { mean, spread, n }) = measurement.estimate.zip(measurement.difference)?;
+    let (ours, difference) = measurement.estimate.zip(measurement.difference)?;
+    let (Estimate { mean, n, .. }, spread) = (difference, difference.spread(Spread::Interval));
     let write = |number| digits.write_beside(ours.mean, number);
     let sign = if mean < 0.0 { '-' } else { '+' };
     Some(format!("{} ({n})", plus_minus(format!("{sign}{}", write(mean.abs())), spread.map(write))))
@@ -142,8 +192,10 @@ fn difference(measurement: &Measurement, digits: Digits) -> Option<String> {
 
 /// With the paper's own digits.
 fn published(measurement: &Measurement) -> Option<String> {
+    let verdict =
+        measurement.agrees.map_or("", |agrees| if agrees { " agrees" } else { " differs" });
     measurement.published.map(|published| {
-        plus_minus(published.mean.to_string(), published.sd.map(|sd| sd.to_string()))
+        plus_minus(published.mean.to_string(), published.sd.map(|sd| sd.to_string())) + verdict
     })
 }
 

@@ -18,7 +18,8 @@ impl Table {
     /// a further block. A number is never broken across lines.
     pub fn terminal(&self) -> String {
         let labels = LABEL_LIMITS.map(|limit| self.labels_within(limit));
-        let values = [Extras::Beside, Extras::Below].map(|extras| self.value_columns(extras));
+        let values =
+            [Extras::Beside, Extras::Below].map(|extras| starred(self.value_columns(extras)));
         let (blocks, labels, footnotes) = iproduct!(&values, &labels)
             .map(|(values, (labels, footnotes))| (blocks(labels, values), labels, footnotes))
             .min_by_key(|(blocks, labels, _)| (overflow(labels), blocks.len()))
@@ -30,6 +31,7 @@ impl Table {
             .notes
             .iter()
             .cloned()
+            .chain(self.note_on_best("*"))
             .chain(footnotes.lines())
             .map(|note| printable(&note).into_owned());
         format!(
@@ -69,6 +71,13 @@ impl Table {
         }
         (columns, footnotes)
     }
+}
+
+fn starred(mut columns: Vec<TextColumn>) -> Vec<TextColumn> {
+    for TextColumn { cells, best, .. } in &mut columns {
+        best.iter().for_each(|&row| cells[row][0].push('*'));
+    }
+    columns
 }
 
 /// How far the labels reach into the last quarter of the line, which the values need.

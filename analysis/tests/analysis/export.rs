@@ -1,12 +1,12 @@
 use std::fs::{self, File};
 use std::io;
 
-use odesweep_analysis::{AnalysisError, ExportFormat, Results};
+use odesweep_analysis::{AnalysisError, ExportFormat};
 use odesweep_sweeps::{Row, Status, Sweep};
 use polars::prelude::*;
 use serde_json::{Value, json};
 
-use crate::{parse, rows};
+use crate::{parse, results, rows};
 
 const SWEEP: &str = "
 name: t
@@ -35,7 +35,7 @@ fn sweep_and_rows() -> (Sweep, Vec<Row>) {
 
 fn export(sweep: &Sweep, rows: Vec<Row>, format: ExportFormat) -> String {
     let mut bytes = Vec::new();
-    Results::new(sweep, rows).export(format, &mut bytes).unwrap();
+    results(sweep, &rows).export(format, &mut bytes).unwrap();
     String::from_utf8(bytes).unwrap()
 }
 
@@ -92,7 +92,7 @@ fn export_does_not_depend_on_the_order_in_which_work_finished() {
 #[test]
 fn closed_pipe_keeps_its_kind_in_every_format() {
     let (sweep, rows) = sweep_and_rows();
-    let results = Results::new(&sweep, rows);
+    let results = results(&sweep, &rows);
     for format in [ExportFormat::Csv, ExportFormat::Json, ExportFormat::Parquet] {
         let (_, writer) = io::pipe().unwrap();
         let error = results.export(format, writer).unwrap_err();
@@ -109,12 +109,12 @@ fn report_folder_holds_this_revisions_tables_and_its_rows() {
     let temporary = tempfile::tempdir().unwrap();
     let folder = temporary.path().join("reports/t");
     let earlier = parse(&format!("{SWEEP}report: [{{title: One}}, {{title: Two}}]"));
-    Results::new(&earlier, Vec::new()).write_report(&folder).unwrap();
+    results(&earlier, &[]).write_report(&folder).unwrap();
     assert!(folder.join("table-2.csv").exists());
 
-    let tables = Results::new(&sweep, rows).write_report(&folder).unwrap();
-    assert_eq!(fs::read_to_string(folder.join("report.md")).unwrap(), tables[0].markdown());
-    assert_eq!(fs::read_to_string(folder.join("table-1.csv")).unwrap(), tables[0].csv());
+    let report = results(&sweep, &rows).write_report(&folder).unwrap();
+    assert_eq!(fs::read_to_string(folder.join("report.md")).unwrap(), report.markdown());
+    assert_eq!(fs::read_to_string(folder.join("table-1.csv")).unwrap(), report.parts[0].0.csv());
     assert!(!folder.join("table-2.csv").exists());
     let frame =
         ParquetReader::new(File::open(folder.join("results.parquet")).unwrap()).finish().unwrap();

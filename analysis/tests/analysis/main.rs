@@ -1,7 +1,9 @@
 //! Tables and exports, from rows with known numbers.
 
 mod cautions;
+mod curves;
 mod export;
+mod paper;
 mod rendering;
 mod statistics;
 mod tuning;
@@ -22,7 +24,7 @@ type Outcome = Result<Vec<(&'static str, f64)>, Status>;
 
 /// A row for each evaluation of a sweep, with the outcome that its labels and seed are given.
 fn rows(sweep: &Sweep, outcome: impl Fn(&Labels, usize) -> Outcome) -> Vec<Row> {
-    let mut rows = Vec::new();
+    let (mut rows, conditions) = (Vec::new(), sweep.conditions().count());
     for planned in sweep.trainings() {
         let (training, seed) = (planned.training.id(None, 1), planned.training.seed);
         for evaluation in planned.evaluations {
@@ -40,22 +42,30 @@ fn rows(sweep: &Sweep, outcome: impl Fn(&Labels, usize) -> Outcome) -> Vec<Row> 
                 training,
                 evaluation,
                 seed,
-                labels,
+                condition: (rows.len() % conditions) as u32,
+                labels: Some(labels),
                 status,
                 reason: None,
                 attempts: 1,
                 hardware: None,
-                metrics,
+                evaluation_hardware: None,
+                metrics_json: ["{}".to_owned(), serde_json::to_string(&metrics).unwrap()],
             });
         }
     }
     rows
 }
 
+fn results(sweep: &Sweep, rows: &[Row]) -> Results {
+    let mut results = Results::new(sweep.clone());
+    rows.iter().for_each(|row| results.add(row).unwrap());
+    results
+}
+
 /// The first table of a sweep whose evaluations have these outcomes.
 fn table(text: &str, outcome: impl Fn(&Labels, usize) -> Outcome) -> Table {
     let sweep = parse(text);
-    Results::new(&sweep, rows(&sweep, outcome)).tables().unwrap().remove(0)
+    results(&sweep, &rows(&sweep, outcome)).report().unwrap().parts.remove(0).0
 }
 
 fn measurement(table: &Table, row: usize, column: usize) -> &Measurement {

@@ -33,11 +33,11 @@ Two models
           loss                  Δ loss              paper loss  field.width
 ───────────────────────────────────────────────────────────────────────────
 NODE [1]  2.000 ± 1.000 (3)                         2.5 ± 0.25  20
-ANODE     0.500 ± 0.000         -1.000 ± 0.707 (2)              20
+ANODE     0.500 ± 0.000         -1.000 ± 6.353 (2)              20
           (2 of 3; 1 diverged)
 
 Mean ± sd over seeds (n).
-Δ is the difference from \"NODE\", paired by seed.
+Δ is the difference from \"NODE\", paired by seed, with its 95% interval.
 [1] From one run.
 ";
     assert_eq!(small_table().terminal(), expected);
@@ -50,19 +50,19 @@ fn markdown_keeps_each_row_on_one_line() {
     let cells = row.split('|').map(str::trim).collect_vec();
     assert_eq!(
         cells,
-        ["", "ANODE", "0.500 ± 0.000 (2 of 3; 1 diverged)", "-1.000 ± 0.707 (2)", "", "20", ""]
+        ["", "ANODE", "0.500 ± 0.000 (2 of 3; 1 diverged)", "-1.000 ± 6.353 (2)", "", "20", ""]
     );
 }
 
 #[test]
 fn csv_gives_each_number_a_column() {
+    let csv = small_table().csv();
     let expected = "\
-label,loss_mean,loss_sd,loss_n,loss_shortfall,loss_difference_mean,loss_difference_sd,loss_difference_n,\
-loss_published_mean,loss_published_sd,field.width,note
-NODE,2,1,3,,,,0,2.5,0.25,20,From one run.
-ANODE,0.5,0,2,2 of 3; 1 diverged,-1,0.7071067811865476,2,,,20,
-";
-    assert_eq!(small_table().csv(), expected);
+label,loss_mean,loss_sd,loss_n,loss_shortfall,loss_difference_mean,loss_difference_ci95,loss_difference_n,\
+loss_published_mean,loss_published_sd,loss_agrees,field.width,note
+NODE,2.0,1.0,3,,,,0,2.5,0.25,,20,From one run.
+ANODE,0.5,0.0,2,2 of 3; 1 diverged,-1.0,6.35310236";
+    assert!(csv.starts_with(expected) && csv.ends_with(",2,,,,20,\n"), "{csv}");
 }
 
 /// Numbers of the sizes that real runs give.
@@ -149,6 +149,7 @@ fn users_text_stays_text() {
     for escaped in [r"\<b\>title", r"=1+1\|\*x\*", r"\[a\](b)\\r_c\_"] {
         assert!(table.markdown().contains(escaped), "{}", table.markdown());
     }
+    assert!(table.latex().contains(r"\textbackslash{}u\{1b\}[2J$<$b$>$title"), "{}", table.latex());
     assert!(table.csv().contains("\n'=1+1") && table.csv().contains(",'@sum"), "{}", table.csv());
 }
 

@@ -1,7 +1,10 @@
-use odesweep_analysis::{Estimate, Results};
-use odesweep_sweeps::Status;
+use std::collections::HashMap;
 
-use crate::{measurement, parse, rows, table};
+use odesweep_analysis::Estimate;
+use odesweep_sweeps::Status;
+use odesweep_sweeps::report::Spread;
+
+use crate::{measurement, parse, results, rows, table};
 
 fn sweep(seeds: u32, report: &str) -> String {
     format!(
@@ -10,28 +13,49 @@ fn sweep(seeds: u32, report: &str) -> String {
 }
 
 #[track_caller]
-fn assert_estimate(estimate: Option<Estimate>, mean: f64, spread: f64, n: u64) {
+fn assert_estimate(estimate: Option<Estimate>, mean: f64, sd: f64, n: u64) {
     let estimate = estimate.unwrap();
     assert!(
-        (estimate.mean - mean).abs() < 1e-12 && (estimate.spread.unwrap() - spread).abs() < 1e-12,
+        (estimate.mean - mean).abs() < 1e-12 && (estimate.sd.unwrap() - sd).abs() < 1e-12,
         "{estimate:?}"
     );
     assert_eq!(estimate.n, n);
 }
 
+/// The expected numbers are from SciPy 1.17: `tstd`, `sem`, `t.interval` and `ttest_rel`.
 #[test]
-fn spread_is_the_sample_deviation_or_the_standard_error() {
-    // The squared deviations from 5 sum to 32.
-    let outcome =
-        |_: &_, seed: usize| Ok(vec![("loss", [2.0, 4.0, 4.0, 4.0, 5.0, 5.0, 7.0, 9.0][seed])]);
-    let sd = (32.0_f64 / 7.0).sqrt();
-    assert_estimate(measurement(&table(&sweep(8, ""), outcome), 0, 0).estimate, 5.0, sd, 8);
-    assert_estimate(
-        measurement(&table(&sweep(8, "spread: se"), outcome), 0, 0).estimate,
-        5.0,
-        sd / 8_f64.sqrt(),
-        8,
-    );
+fn means_spreads_intervals_and_paired_differences_equal_scipys() {
+    let samples =
+        [[0.7190, 0.7581, 0.7342, 0.6918, 0.7466], [0.7312, 0.7549, 0.7601, 0.7105, 0.7733]];
+    let table = |spread: &str| {
+        let text = sweep(5, &format!("baseline: {{model: node}}, spread: {spread}"));
+        table(&text, |labels, seed| {
+            Ok(vec![("loss", samples[usize::from(labels["model"] == "anode")][seed])])
+        })
+        .csv()
+    };
+    let (low, high) = (0.0008166842259400321, 0.03130331577405998);
+    for (spread, column, expected) in [
+        ("sd", "mean", 0.746),
+        ("sd", "sd", 0.025012996621756454),
+        ("se", "se", 0.011186152153444005),
+        ("ci95", "ci95", 0.031057737392427363),
+        ("sd", "difference_mean", (high + low) / 2.0),
+        ("sd", "difference_ci95", (high - low) / 2.0),
+    ] {
+        let text = table(spread);
+        let records =
+            csv::Reader::from_reader(text.as_bytes()).into_deserialize::<HashMap<String, String>>();
+        let ours: f64 =
+            records.last().unwrap().unwrap()[&format!("loss_{column}")].parse().unwrap();
+        assert!((ours - expected).abs() < 1e-12, "{column}: {ours}");
+    }
+    for (n, quantile) in
+        [(2, 12.706204736174694), (1000, 1.9623414611334493), (100_000, 1.9599877077718442)]
+    {
+        let half = Estimate { mean: 0.0, sd: Some((n as f64).sqrt()), n }.spread(Spread::Interval);
+        assert!((half.unwrap() - quantile).abs() < 1e-8, "{n}: {half:?}");
+    }
 }
 
 #[test]
@@ -68,11 +92,8 @@ fn metrics_of_an_evaluation_that_did_not_succeed_stay_out_of_the_mean() {
     let sweep = parse(&sweep(2, ""));
     let mut rows = rows(&sweep, |_, seed| Ok(vec![("loss", [1.0, 1e9][seed])]));
     rows.iter_mut().filter(|row| row.seed == 1).for_each(|row| row.status = Status::Diverged);
-    let table = Results::new(&sweep, rows).tables().unwrap().remove(0);
-    assert_eq!(
-        measurement(&table, 0, 0).estimate,
-        Some(Estimate { mean: 1.0, spread: None, n: 1 })
-    );
+    let table = results(&sweep, &rows).report().unwrap().parts.remove(0).0;
+    assert_eq!(measurement(&table, 0, 0).estimate, Some(Estimate { mean: 1.0, sd: None, n: 1 }));
 }
 
 #[test]
@@ -84,7 +105,7 @@ fn running_sweep_counts_absent_rows_as_pending() {
             |_, seed| if seed == 0 { Ok(vec![("loss", 1.0)]) } else { Err(Status::Running) },
         );
     rows.truncate(3);
-    let table = Results::new(&sweep, rows).tables().unwrap().remove(0);
+    let table = results(&sweep, &rows).report().unwrap().parts.remove(0).0;
     assert_eq!(
         measurement(&table, 0, 0).shortfall.as_deref(),
         Some("1 of 3; 1 pending, 1 running")
@@ -96,9 +117,10 @@ fn running_sweep_counts_absent_rows_as_pending() {
 fn row_from_elsewhere_is_not_dropped_in_silence() {
     let sweep = parse(&sweep(1, ""));
     let mut rows = rows(&sweep, |_, _| Ok(vec![("loss", 1.0)]));
-    rows[0].labels["model"] = "sonode".to_owned();
+    rows[0].labels.as_mut().unwrap()["model"] = "sonode".to_owned();
     assert!(
-        Results::new(&sweep, rows).tables().unwrap()[0]
+        results(&sweep, &rows).report().unwrap().parts[0]
+            .0
             .terminal()
             .contains("no point of this sweep: 1 of the rows")
     );
@@ -114,7 +136,10 @@ fn degenerate_results_never_show_nan() {
             Ok(vec![("loss", [f64::MAX, f64::MIN, 1.0][seed])])
         }),
     ];
-    for text in tables.iter().flat_map(|table| [table.terminal(), table.markdown(), table.csv()]) {
+    for text in tables
+        .iter()
+        .flat_map(|table| [table.terminal(), table.markdown(), table.csv(), table.latex()])
+    {
         assert!(text.contains("anode") && !text.contains("NaN") && !text.contains("inf"), "{text}");
     }
 }

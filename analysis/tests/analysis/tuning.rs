@@ -77,6 +77,11 @@ fn row_with_no_complete_candidate_says_what_they_lack() {
 
 #[test]
 fn choice_on_test_data_is_labelled() {
-    let table = table(&TUNED.replace("min: validation.nfe", "min: loss"), outcome);
+    let table = table(
+        &TUNED
+            .replace("min: validation.nfe", "min: loss")
+            .replace("report:", "report:\n  choose_on_test: true"),
+        outcome,
+    );
     assert!(table.markdown().contains("looked at the test data"));
 }

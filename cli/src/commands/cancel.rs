@@ -1,9 +1,7 @@
 //! `odesweep cancel`.
 
-use odesweep_proto::v1::CancelRequest;
-
+use crate::origin::Origin;
 use crate::progress::standing;
-use crate::reader::Origin;
 use crate::terminal::note;
 
 #[derive(clap::Args)]
@@ -16,15 +14,7 @@ pub(crate) struct Cancel {
 
 impl Cancel {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
-        let progress = self.origin.ask(
-            |archive| archive.cancel(&self.name),
-            async |client| {
-                let cancelled =
-                    client.sweeps().cancel(CancelRequest { sweep: self.name.clone() }).await?;
-                Ok(cancelled.into_inner().progress.unwrap_or_default())
-            },
-        )?;
-        let standing = standing(&progress);
+        let standing = standing(&self.origin.cancel(&self.name)?);
         note(format_args!(
             "Cancelled {} at {standing}. Submitting it again resumes it.",
             self.name

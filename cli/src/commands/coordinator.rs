@@ -8,6 +8,7 @@ use odesweep_coordinator::{Config, Coordinator, OwnCertificate};
 use odesweep_proto::Client;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+use crate::dashboard::Beside;
 use crate::fleet;
 use crate::machine::Storage;
 use crate::signals::stop_requests;
@@ -45,6 +46,9 @@ pub(crate) struct Serve {
         value_parser = clap::value_parser!(u64).range(2..=86_400),
     )]
     lease: u64,
+
+    #[command(flatten)]
+    dashboard: Beside,
 }
 
 impl Serve {
@@ -68,6 +72,7 @@ impl Serve {
             coordinator.access().address,
             folder.access_file().display(),
         );
+        let _dashboard = self.dashboard.start(&folder, &coordinator.local_access()).await?;
         let keeping = fleet::keep(&folder, Client::new(&coordinator.local_access())?);
         tokio::select! {
             served = coordinator.serve(stop) => Ok(served?),

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use odesweep_analysis::ExportFormat;
-use odesweep_proto::v1::Revision;
+use odesweep_proto::v1::{Curve, Revision};
 use odesweep_sweeps::SeriesPoint;
 
-use crate::reader::{Origin, RevisionName};
+use crate::origin::{Origin, RevisionName};
+use crate::results::load_rows;
 use crate::terminal::output_to;
 
 #[derive(clap::Args)]
@@ -61,12 +62,10 @@ impl Export {
                 write_curves(&self.origin, &revision, self.series, writer)
             });
         }
-        let results = self.origin.results(&revision)?;
+        let (results, _) = self.origin.read(|reader| load_rows(&reader, &revision))?;
         let parquet_file = || format!("{}.parquet", revision.sweep).into();
         let path = self.output.or((self.format == Format::Parquet).then(parquet_file));
-        output_to(path, |writer| {
-            Ok(results.analyse(|rows| rows.export(self.format.into(), writer))?)
-        })
+        output_to(path, |writer| Ok(results.export(self.format.into(), writer)?))
     }
 }
 
@@ -80,7 +79,7 @@ fn write_curves(
     let mut table = csv::Writer::from_writer(writer);
     let name: &[_] = if series { &["series", "index"] } else { &["metric"] };
     table.write_record([&["training", "epoch"], name, &["value"]].concat())?;
-    origin.for_each_curve(revision, |curve| {
+    let mut write = |curve: Curve| {
         for epoch in &curve.epochs {
             for metric in &epoch.metrics {
                 let (training, value) = (&curve.training, metric.value);
@@ -100,6 +99,7 @@ fn write_curves(
             }
         }
         Ok(())
-    })?;
+    };
+    origin.read(|reader| reader.for_each_curve(revision, None, &mut write))?;
     Ok(table.flush()?)
 }

@@ -3,7 +3,7 @@
 use indicatif::HumanBytes;
 use odesweep_proto::v1::CollectGarbageRequest;
 
-use crate::reader::Origin;
+use crate::origin::Origin;
 use crate::terminal::{counted, note};
 
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ impl Gc {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
         let request = CollectGarbageRequest { all: self.all };
         let freed = self.origin.ask(
-            |archive| archive.collect_garbage(self.all),
+            |offline| offline.collect_garbage(self.all),
             async |client| Ok(client.sweeps().collect_garbage(request).await?.into_inner()),
         )?;
         note(format_args!("Freed {} in {}", HumanBytes(freed.bytes), counted(freed.blobs, "file")));

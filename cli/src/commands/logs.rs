@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use odesweep_analysis::printable;
-use odesweep_proto::v1::{Attempt, ReadAttemptsRequest, Revision};
+use odesweep_proto::v1::Attempt;
 
-use crate::reader::{Origin, RevisionName};
+use crate::origin::{Origin, RevisionName};
 use crate::terminal::{note, output, short};
 
 #[derive(clap::Args)]
@@ -20,18 +20,7 @@ pub(crate) struct Logs {
 
 impl Logs {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
-        let revision = Revision::from(self.sweep);
-        let attempts = self.origin.ask(
-            |archive| archive.attempts(&revision, self.training.as_deref()),
-            async |client| {
-                let (revision, training) = (Some(revision.clone()), self.training.clone());
-                let read = client
-                    .sweeps()
-                    .read_attempts(ReadAttemptsRequest { revision, training })
-                    .await?;
-                Ok(read.into_inner().attempts)
-            },
-        )?;
+        let attempts = self.origin.attempts(&self.sweep.into(), self.training.as_deref())?;
         match (&attempts[..], &self.training) {
             ([], None) => note("No attempt has had a fault or printed anything."),
             ([], Some(_)) => note("No training of the sweep starts so and has been attempted."),

@@ -1,8 +1,10 @@
 //! The commands, one to a file.
 
+mod archive;
 mod cancel;
 mod completions;
 mod coordinator;
+mod dashboard;
 mod data;
 mod doctor;
 mod export;
@@ -44,10 +46,14 @@ pub(crate) enum Command {
     Cancel(cancel::Cancel),
     /// Queue a sweep's failed trials again
     Retry(retry::Retry),
-    /// Print a sweep's tables
+    /// Print a sweep's tables, and write them with its plots in every format
     Report(report::Report),
     /// Write a sweep's results, one row for each evaluation
     Export(export::Export),
+    /// Write a sweep's settings, rows and curves as one file, which `report` can read anywhere
+    Archive(archive::Archive),
+    /// Serve the dashboard here, for a folder or a coordinator elsewhere, and print its link
+    Dashboard(dashboard::Show),
     /// Write trained models as safetensors files
     Weights(weights::Weights),
     /// Apply such a model to new data, and write CSV
@@ -85,6 +91,8 @@ impl Command {
             Self::Retry(command) => command.execute(),
             Self::Report(command) => command.execute(),
             Self::Export(command) => command.execute(),
+            Self::Archive(command) => command.execute(),
+            Self::Dashboard(command) => command.execute(),
             Self::Weights(command) => command.execute(),
             Self::Predict(command) => command.execute(),
             Self::Data(command) => command.execute(),

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::exit::refusal;
 use crate::machine::DataFolder;
-use crate::reader::Origin;
+use crate::origin::Origin;
 use crate::sweep_file::SweepFile;
 use crate::terminal::{counted, output};
 use crate::uploads::Uploads;
@@ -71,7 +71,7 @@ fn preview(
 ) -> anyhow::Result<PreviewResponse> {
     let config = data.coordinator(origin.folder().unwrap_or(Folder::new("")));
     let known = origin.ask(
-        |archive| archive.preview(request.clone(), &config).map_err(refusal),
+        |offline| offline.preview(request.clone(), &config).map_err(refusal),
         async |client| Ok(client.sweeps().preview(request.clone()).await?.into_inner()),
     );
     match known {

@@ -1,8 +1,6 @@
 //! `odesweep retry`.
 
-use odesweep_proto::v1::RetryRequest;
-
-use crate::reader::Origin;
+use crate::origin::Origin;
 use crate::terminal::{counted, note};
 
 #[derive(clap::Args)]
@@ -15,14 +13,7 @@ pub(crate) struct Retry {
 
 impl Retry {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
-        let trials = self.origin.ask(
-            |archive| archive.retry(&self.name),
-            async |client| {
-                let retried =
-                    client.sweeps().retry(RetryRequest { sweep: self.name.clone() }).await?;
-                Ok(retried.into_inner().trainings)
-            },
-        )?;
+        let trials = self.origin.retry(&self.name)?;
         note(format_args!("{}: {} queued again", self.name, counted(trials, "failed trial")));
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Context;
+use odesweep_analysis::Results;
 use odesweep_coordinator::{self as coordinator, Backlog, Coordinator};
 use odesweep_proto::v1::{Source, SubmitRequest};
 use odesweep_proto::{Client, Link};
@@ -10,12 +11,13 @@ use odesweep_tasks::Device;
 use odesweep_worker as worker;
 use tokio_util::sync::CancellationToken;
 
+use crate::dashboard::Beside;
 use crate::exit::{Exit, bad_input};
 use crate::fetch::Fetcher;
 use crate::hardware::{Hardware, describe, give_threads};
 use crate::machine::{KERNELS, Storage, cache_folder};
 use crate::progress::{self, work_done, work_queued};
-use crate::results::SweepResults;
+use crate::results;
 use crate::signals::stop_requests;
 use crate::slots::Demand;
 use crate::sweep_file::SweepFile;
@@ -32,6 +34,8 @@ pub(crate) struct Run {
     hardware: Hardware,
     #[command(flatten)]
     fetcher: Fetcher,
+    #[command(flatten)]
+    dashboard: Beside,
 }
 
 impl Run {
@@ -60,24 +64,28 @@ impl Run {
         worker.allows_commands = sweep.plan().tasks == ["command"];
         self.fetcher.fetch_for(&sweep, &data)?;
         let uploads = Uploads::of(&sweep, self.sweep.folder())?;
-        run((source, uploads), config, worker, demand, cores, &device)?.conclude(Some(&folder))
+        let results =
+            run((source, uploads), (config, self.dashboard), worker, demand, cores, &device)?;
+        results::conclude(&results, Some(&folder))
     }
 }
 
 #[tokio::main(worker_threads = 2)]
 async fn run(
     (source, uploads): (Source, Uploads),
-    config: coordinator::Config,
+    (config, dashboard): (coordinator::Config, Beside),
     mut worker: worker::Config,
     demand: Demand,
     cores_to_share: Option<usize>,
     device: &Device,
-) -> anyhow::Result<SweepResults> {
+) -> anyhow::Result<Results> {
     let started = Instant::now();
     let interrupt = stop_requests()?;
-    let link = Link::new(config.folder.access_file());
+    let folder = config.folder.clone();
+    let link = Link::new(folder.access_file());
     let coordinator = Coordinator::open(config)?;
-    let client = Client::new(coordinator.access())?;
+    let access = coordinator.local_access();
+    let client = Client::new(&access)?;
 
     let sweep = async {
         let request = SubmitRequest { source: Some(source), ..SubmitRequest::default() };
@@ -90,6 +98,7 @@ async fn run(
             }
             note(work_queued(&start));
             note(describe(&worker, device));
+            let _dashboard = dashboard.start(&folder, &access).await?;
             let following = async {
                 let followed = interrupt.run_until_cancelled(progress::follow(&link, &start));
                 followed.await.ok_or(Exit::Interrupted)?
@@ -97,7 +106,7 @@ async fn run(
             beside(|stop| worker::run(worker, stop), following).await?;
         }
         note(format_args!("{}, in {:.1} s", work_done(&start), started.elapsed().as_secs_f64()));
-        SweepResults::fetch(&client, &start.revision.unwrap_or_default()).await
+        results::fetch(client.clone(), start.revision.unwrap_or_default()).await
     };
     beside(|stop| coordinator.serve(stop), sweep).await
 }

@@ -9,8 +9,8 @@ use odesweep_proto::v1::{Device, ListSweepsResponse, Progress, Tally, Worker};
 use serde_json::{Map, Value, json};
 
 use crate::exit::{Unreachable, bad_input};
+use crate::origin::Origin;
 use crate::progress::{standing, time_left};
-use crate::reader::Origin;
 use crate::terminal::{counted, note, output, short};
 
 const WATCH_INTERVAL: Duration = Duration::from_secs(1);

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
+use odesweep_analysis::Results;
 use odesweep_proto::v1::SubmitRequest;
 use odesweep_proto::{Access, Client, Link};
 
 use crate::progress::{self, work_done, work_queued};
-use crate::results::SweepResults;
+use crate::results;
 use crate::sweep_file::SweepFile;
 use crate::terminal::note;
 use crate::uploads::Uploads;
@@ -44,7 +45,7 @@ impl Submit {
             ..SubmitRequest::default()
         };
         submit(request, uploads, self.access, self.wait)?
-            .map_or(Ok(()), |results| results.conclude(None))
+            .map_or(Ok(()), |results| results::conclude(&results, None))
     }
 }
 
@@ -54,7 +55,7 @@ async fn submit(
     uploads: Uploads,
     access_file: PathBuf,
     wait: bool,
-) -> anyhow::Result<Option<SweepResults>> {
+) -> anyhow::Result<Option<Results>> {
     let connect = || Client::new(&Access::read(&access_file)?);
     let start = progress::submit(&connect()?, request, uploads).await?;
     note(work_queued(&start));
@@ -64,5 +65,5 @@ async fn submit(
     progress::follow(&Link::new(access_file.clone()), &start).await?;
     note(work_done(&start));
     // The coordinator may have moved while the sweep ran.
-    SweepResults::fetch(&connect()?, &start.revision.unwrap_or_default()).await.map(Some)
+    results::fetch(connect()?, start.revision.unwrap_or_default()).await.map(Some)
 }

@@ -6,14 +6,15 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use itertools::Itertools;
-use odesweep_analysis::printable;
+use odesweep_analysis::{Record, printable};
 use odesweep_proto::blob::{self, parse_digest};
 use odesweep_proto::v1::{ReadWeightsRequest, ReadWeightsResponse};
-use odesweep_sweeps::{Row, Status, Training, TrainingId};
+use odesweep_sweeps::{Labels, Status, Training, TrainingId};
 use odesweep_tasks::Model;
 
 use crate::exit::bad_input;
-use crate::reader::{Origin, RevisionName};
+use crate::origin::{Origin, RevisionName};
+use crate::results::load_rows;
 use crate::terminal::{counted, note, output, short};
 
 #[derive(clap::Args)]
@@ -34,9 +35,11 @@ pub(crate) struct Weights {
 
 impl Weights {
     pub(crate) fn execute(self) -> anyhow::Result<()> {
-        let results = self.origin.results(&self.sweep.into())?;
+        let revision = self.sweep.into();
+        let (results, _) = self.origin.read(|reader| load_rows(&reader, &revision))?;
         let columns =
-            [results.sweep.label_names(), ["seed", "training"].map(str::to_owned).into()].concat();
+            [results.sweep().label_names(), ["seed", "training"].map(str::to_owned).into()]
+                .concat();
         if let Some((column, _)) =
             self.conditions.iter().find(|(column, _)| !columns.contains(column))
         {
@@ -45,12 +48,14 @@ impl Weights {
                 columns.join(", ")
             )));
         }
-        let is_wanted = |row: &&Row| {
+        let is_wanted = |row: &&Record| {
             row.status == Status::Succeeded
-                && self.conditions.iter().all(|(column, value)| has(row, column, value))
+                && self
+                    .conditions
+                    .iter()
+                    .all(|(column, value)| has(row, results.labels(row), column, value))
         };
-        let rows =
-            results.rows.iter().filter(is_wanted).unique_by(|row| row.training).collect_vec();
+        let rows = results.records().filter(is_wanted).unique_by(|row| row.training).collect_vec();
         let is_file = self.output.extension().is_some_and(|extension| extension == "safetensors");
         if rows.is_empty() || (is_file && rows.len() > 1) {
             let count = counted(rows.len() as u64, "finished training");
@@ -73,7 +78,7 @@ impl Weights {
                 .map_or(Ok(()), fs::create_dir_all)
                 .and_then(|()| fs::write(&path, bytes));
             written.with_context(|| format!("cannot write {}", path.display()))?;
-            let label = format!("{}, seed {}", row.labels.values().join(", "), row.seed);
+            let label = format!("{}, seed {}", results.labels(row).values().join(", "), row.seed);
             output(|output| Ok(writeln!(output, "{}\t{}", path.display(), printable(&label))?))?;
         }
         if absent > 0 {
@@ -92,8 +97,8 @@ fn parse_condition(text: &str) -> Result<(String, String), &'static str> {
 }
 
 /// A bare name matches whatever its options, and a number however it is spelt.
-fn has(row: &Row, column: &str, value: &str) -> bool {
-    match (row.labels.get(column), column) {
+fn has(row: &Record, labels: &Labels, column: &str, value: &str) -> bool {
+    match (labels.get(column), column) {
         (Some(label), _) => {
             let is_same_number =
                 value.parse::<f64>().is_ok_and(|number| label.parse() == Ok(number));
@@ -108,8 +113,8 @@ fn has(row: &Row, column: &str, value: &str) -> bool {
 /// A model's file and its extension. A program's checkpoint stays the archive that it is.
 fn fetch(origin: &Origin, id: TrainingId) -> anyhow::Result<Option<(Vec<u8>, &'static str)>> {
     let (training, checkpoint) = origin.ask(
-        |archive| {
-            let (training, path) = archive.weights(id)?;
+        |offline| {
+            let (training, path) = offline.weights(id)?;
             anyhow::Ok((training, path.map(fs::read).transpose()?))
         },
         async |client| {

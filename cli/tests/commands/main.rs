@@ -9,6 +9,7 @@ mod operation;
 mod own_data;
 mod programs;
 mod project;
+mod reports;
 mod results;
 mod run;
 mod search;

@@ -9,7 +9,7 @@ use std::collections::{BTreeSet, HashMap};
 use itertools::Itertools;
 use odesweep_proto::v1::Pause;
 use odesweep_sweeps::TrainingId;
-use odesweep_sweeps::report::{Goal, StopEarly};
+use odesweep_sweeps::report::StopEarly;
 
 /// How far a training has come.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -181,12 +181,11 @@ impl Race {
         let standings = cell.entrants.iter().map(|&index| &self.entrants[index].standing);
         let running = standings.clone().filter(|standing| !standing.has_ended);
         let reached = running.map(|standing| standing.scores.len()).min();
-        let sign = if self.rules.goal == Goal::Min { 1.0 } else { -1.0 };
         cell.is_lost = standings.clone().any(|standing| standing.is_lost);
         let loss = |rung: usize| {
             let score = |standing: &Standing| match standing.scores.get(rung) {
                 _ if cell.is_lost => Some(f64::INFINITY),
-                score => Some(sign * (*score?)?),
+                score => Some(self.rules.goal.as_loss((*score?)?)),
             };
             standings
                 .clone()

@@ -61,8 +61,8 @@ impl SweepService for Service {
     ) -> Result<Response<Self::ReadRowsStream>, Status> {
         let revision = self.find(request.into_inner().revision).await?;
         let engine = self.engine.clone();
-        let source = engine.call(move |core| core.store().source(revision)).await?;
-        let first = ReadRowsResponse { source: Some(source), rows_json: Vec::new() };
+        let provenance = engine.call(move |core| core.store().provenance(revision)).await?;
+        let first = ReadRowsResponse { provenance: Some(provenance), rows_json: Vec::new() };
         let pages = stream::try_unfold(Some(Cursor::default()), move |cursor| {
             let engine = engine.clone();
             async move {
@@ -79,9 +79,10 @@ impl SweepService for Service {
         &self,
         request: Request<ReadCurvesRequest>,
     ) -> Result<Response<Self::ReadCurvesStream>, Status> {
-        let revision = self.find(request.into_inner().revision).await?;
-        let engine = self.engine.clone();
-        let trainings = engine.call(move |core| core.store().trainings(revision)).await?;
+        let ReadCurvesRequest { revision, trainings } = request.into_inner();
+        let wanted = trainings.iter().map(|id| decode::training(id)).collect::<Result<_, _>>()?;
+        let (revision, engine) = (self.find(revision).await?, self.engine.clone());
+        let trainings = engine.call(move |core| core.store().trainings(revision, wanted)).await?;
         let curves = stream::iter(trainings).then(move |training| {
             let engine = engine.clone();
             async move { engine.call(move |core| core.store().curve(training)).await }
@@ -152,5 +153,5 @@ impl Service {
 fn page_of_rows(rows: &[Row]) -> Result<ReadRowsResponse, Status> {
     let rows_json = rows.iter().map(serde_json::to_string).collect::<Result<_, _>>();
     let rows_json = rows_json.map_err(|error| Status::data_loss(error.to_string()))?;
-    Ok(ReadRowsResponse { source: None, rows_json })
+    Ok(ReadRowsResponse { provenance: None, rows_json })
 }

@@ -47,7 +47,7 @@ impl<T: FromStr<Err: Error + Send + Sync + 'static>> FromSql for Text<T> {
     }
 }
 
-struct StatusName(Status);
+pub(super) struct StatusName(pub(super) Status);
 
 impl FromSql for StatusName {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {

@@ -57,9 +57,9 @@ impl Store {
             self.note_hardware(key, hardware, checkpoint.is_some())?;
         }
         self.execute(
-            "UPDATE evaluations SET attempts = attempts + 1, last_attempt = ?2
+            "UPDATE evaluations SET attempts = attempts + 1, last_attempt = ?2, hardware = ?3
              WHERE training = ?1 AND status = 'pending'",
-            params![key, lease.attempt],
+            params![key, lease.attempt, hardware],
         )?;
         let evaluations_json = self.leased_evaluations(key, lease.attempt, "definition")?;
         Ok(AcquireResponse {

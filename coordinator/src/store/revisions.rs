@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use odesweep_proto::v1::{Revision, Source};
+use odesweep_proto::v1::{Provenance, Revision, Source};
 use odesweep_sweeps::Sweep;
 use rusqlite::params;
 
@@ -119,10 +119,18 @@ impl Store {
         self.all("SELECT revision FROM sweeps ORDER BY name", [], |row| row.get(0).map(RevisionKey))
     }
 
-    pub(crate) fn source(&self, RevisionKey(revision): RevisionKey) -> Result<Source> {
+    fn source(&self, RevisionKey(revision): RevisionKey) -> Result<Source> {
         self.one("SELECT yaml, overrides FROM revisions WHERE key = ?1", [revision], |row| {
             Ok(Source { yaml: row.get("yaml")?, overrides: row.json("overrides")? })
         })
+    }
+
+    pub(crate) fn provenance(&self, revision: RevisionKey) -> Result<Provenance> {
+        let sql = "SELECT data, numerics_version FROM revisions WHERE key = ?1";
+        let (data, numerics_version) = self
+            .one(sql, [revision.0], |row| Ok((row.json("data")?, row.get("numerics_version")?)))?;
+        let (source, revision) = (Some(self.source(revision)?), Some(self.name(revision)?));
+        Ok(Provenance { revision, source, data, numerics_version })
     }
 
     pub(super) fn name(&self, RevisionKey(revision): RevisionKey) -> Result<Revision> {

@@ -109,6 +109,8 @@ CREATE TABLE evaluations (
     status       TEXT NOT NULL DEFAULT 'pending',
     reason       TEXT,
     metrics      TEXT NOT NULL DEFAULT '{}',
+    -- The processor of its newest lease.
+    hardware     TEXT,
     -- How many leases included it, and the number of the newest.
     attempts     INTEGER NOT NULL DEFAULT 0,
     last_attempt INTEGER NOT NULL DEFAULT 0,

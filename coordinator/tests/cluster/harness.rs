@@ -224,7 +224,11 @@ impl Cluster {
     /// The numbers of the stored epochs of the sweep `s`, one training after another.
     pub(crate) async fn epochs(&self) -> Vec<u32> {
         let revision = Some(Revision { sweep: "s".into(), number: None });
-        let curves = self.client().sweeps().read_curves(ReadCurvesRequest { revision }).await;
+        let curves = self
+            .client()
+            .sweeps()
+            .read_curves(ReadCurvesRequest { revision, trainings: Vec::new() })
+            .await;
         let epochs = curves.unwrap().into_inner().map_ok(|message| message.curve.unwrap().epochs);
         epochs.try_concat().await.unwrap().iter().map(|epoch| epoch.number).collect()
     }

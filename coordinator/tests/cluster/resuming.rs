@@ -23,7 +23,10 @@ async fn assert_resumes(cluster: &Cluster) {
     cluster.script.release();
     let _worker = cluster.start_worker();
     let row = &cluster.run(&sweep_of(&[WAITS_UNTIL_RELEASED])).await[0];
-    assert_eq!((row.status, row.attempts, row.metrics["resumed"]), (Status::Succeeded, 2, 1.0));
+    assert_eq!(
+        (row.status, row.attempts, row.metrics().unwrap()["resumed"]),
+        (Status::Succeeded, 2, 1.0)
+    );
     assert_eq!(cluster.epochs().await, [1, 2]);
     until(async || files_in(cluster, "state/blobs") == 1).await;
 }

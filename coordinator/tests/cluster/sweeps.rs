@@ -5,7 +5,7 @@ use std::fs;
 use std::sync::Arc;
 use std::time::Duration;
 
-use odesweep_coordinator::{Archive, Backlog};
+use odesweep_coordinator::{Backlog, Offline};
 use odesweep_proto::blob::CHUNK_BYTES;
 use odesweep_proto::v1::{Device, Revision};
 use odesweep_sweeps::Status;
@@ -26,7 +26,7 @@ async fn every_training_runs_once_in_long_lived_slots() {
     assert!(rows.iter().map(|row| row.seed).eq(0..600));
     for row in rows {
         assert_eq!((row.status, row.attempts), (Status::Succeeded, 1));
-        assert_eq!(row.metrics["checkpoint_bytes"], row.seed as f64);
+        assert_eq!(row.metrics().unwrap()["checkpoint_bytes"], row.seed as f64);
     }
     let trainings = cluster.script.trainings();
     assert_eq!(trainings.len(), 600);
@@ -45,7 +45,7 @@ async fn another_sweep_reuses_a_training_and_evaluates_its_checkpoint() {
     assert_eq!((start.trainings.unwrap().pending, start.evaluations.unwrap().pending), (0, 1));
     let euler = &cluster.results("other").await[1];
     assert_eq!((euler.status, euler.attempts), (Status::Succeeded, 1));
-    assert_eq!(euler.metrics["checkpoint_bytes"], 2.5 * CHUNK_BYTES as f64);
+    assert_eq!(euler.metrics().unwrap()["checkpoint_bytes"], 2.5 * CHUNK_BYTES as f64);
     assert_eq!(cluster.script.trainings().len(), 1);
     assert_eq!(cluster.epochs().await, [1, 2]);
 }
@@ -67,14 +67,14 @@ async fn diverged_training_keeps_its_curve_and_is_never_retried() {
 async fn dataset_reaches_the_worker_and_a_damaged_copy_is_replaced() {
     let cluster = Cluster::new();
     let (_coordinator, worker) = (cluster.start_coordinator(), cluster.start_worker());
-    assert_eq!(cluster.run(MNIST).await[0].metrics["data_bytes"], MNIST_BYTES as f64);
+    assert_eq!(cluster.run(MNIST).await[0].metrics().unwrap()["data_bytes"], MNIST_BYTES as f64);
     worker.stop().await;
 
     let cached = fs::read_dir(cluster.path("cache")).unwrap().next().unwrap().unwrap();
     fs::write(cached.path(), "damaged").unwrap();
     let _worker = cluster.start_worker();
     let rows = cluster.run(&format!("{MNIST}seeds: [1]")).await;
-    assert_eq!(rows[0].metrics["data_bytes"], MNIST_BYTES as f64);
+    assert_eq!(rows[0].metrics().unwrap()["data_bytes"], MNIST_BYTES as f64);
 }
 
 #[tokio::test]
@@ -126,10 +126,13 @@ async fn deferred_backlog_stays_queued_and_can_be_read_from_the_folder() {
     worker.stop().await;
     coordinator.stop().await;
 
-    let archive = Archive::open(&cluster.coordinator.folder).unwrap();
-    let rows = |sweep: &str| archive.results(&Revision { sweep: sweep.into(), number: None });
-    assert_eq!(rows("s").unwrap().1, served);
-    assert_eq!(rows("abandoned").unwrap().1[0].status, Status::Pending);
+    let offline = Offline::open(&cluster.coordinator.folder).unwrap();
+    let rows = |sweep: &str| {
+        let (_, pages) = offline.rows(&Revision { sweep: sweep.into(), number: None }).unwrap();
+        pages.flat_map(Result::unwrap).collect::<Vec<_>>()
+    };
+    assert_eq!(rows("s"), served);
+    assert_eq!(rows("abandoned")[0].status, Status::Pending);
 }
 
 #[tokio::test]

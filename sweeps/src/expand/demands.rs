@@ -17,7 +17,7 @@ pub(crate) struct Demands {
     /// Whether some cell trains with no validation set.
     pub(crate) lacks_validation: bool,
     /// Whether some cell has a `train_limit` or a `test_limit`.
-    is_limited: bool,
+    pub(crate) is_limited: bool,
     /// Whether some flow is solved with fixed steps.
     has_fixed_step_flow: bool,
     /// Whether some flow has more channels than its data.

@@ -12,7 +12,7 @@ pub(crate) use census::MAX_TRAININGS;
 pub(crate) use demands::Demands;
 pub(crate) use grid::{Axis, Grid, Section};
 pub(crate) use sample::Sample;
-pub(crate) use settle::spread_tolerance;
+pub(crate) use settle::{settle_training, spread_tolerance};
 pub(crate) use zip::Zip;
 
 use std::collections::HashMap;

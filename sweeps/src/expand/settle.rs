@@ -8,7 +8,7 @@ use crate::value::{Data, Value};
 
 /// All that an evaluation takes from its training, `as_trained` aside.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Context {
+pub(crate) struct Context {
     pub(super) task: &'static str,
     end: &'static str,
     error_norm: &'static str,
@@ -34,7 +34,7 @@ pub(crate) fn spread_tolerance(value: &mut Value) {
     }
 }
 
-pub(super) fn settle_training(point: &mut Value) -> Context {
+pub(crate) fn settle_training(point: &mut Value) -> Context {
     point.walk_mut(&mut spread_tolerance);
     let mut solver = point["solver"].clone();
     let in_effect = INHERITED.map(|key| in_effect(key, point, &solver));

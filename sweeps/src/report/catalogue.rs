@@ -18,6 +18,16 @@ const OF_A_TRAINING: [&str; 8] = [
     "peak_memory_gib",
 ];
 
+/// Those that only an epoch has.
+const OF_AN_EPOCH: [&str; 6] = [
+    "train_penalty",
+    "nfe_forward",
+    "nfe_backward",
+    "forward_seconds",
+    "backward_seconds",
+    "learning_rate",
+];
+
 /// Those of an evaluation come before and after the task's own.
 const LEADING: [&str; 2] = ["nfe", "loss"];
 const TRAILING: [&str; 3] = ["nfe_total", "seconds", "seconds_per_nfe"];
@@ -39,7 +49,7 @@ impl Catalogue {
         let own = demands.samples.keys().flat_map(|task| registry.task(task).task.metrics).copied();
         Self {
             of_an_evaluation: LEADING.into_iter().chain(own).chain(TRAILING).unique().collect(),
-            columns: demands.columns.iter().map(|&name| Column::Metric(name.to_owned())).collect(),
+            columns: demands.columns.iter().map(|&name| Column::of_metric(name)).collect(),
             is_open: registry.is_for_a_program(),
         }
     }
@@ -55,6 +65,24 @@ impl Catalogue {
             return metric.starts_with("test");
         }
         !needs_validation(metric) && !OF_A_TRAINING.contains(&metric)
+    }
+
+    /// Whether a curve has it only under `evaluate_every`.
+    pub(super) fn is_evaluated(&self, metric: &str) -> bool {
+        !self.is_open && (needs_validation(metric) || self.of_an_evaluation.contains(&metric))
+    }
+
+    /// Refuses a name that no curve has.
+    pub(super) fn check_on_a_curve(
+        &self,
+        name: &str,
+        origin: Origin,
+        registry: &Registry,
+    ) -> Checked<()> {
+        if self.is_open || OF_AN_EPOCH.contains(&name) {
+            return Ok(());
+        }
+        self.check(name, origin, &OF_AN_EPOCH, registry)
     }
 
     /// Refuses a name that is no metric. `others` are the further names that would have been valid.

@@ -6,11 +6,12 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::catalogue::needs_validation;
-use super::{Candidate, Catalogue, Layout, LayoutRow, TableSpec};
+use super::{Candidate, Catalogue, Column, Epoch, Layout, LayoutRow, Paper, PlotLayout, TableSpec};
 use crate::error::{Checked, Fault, Origin, Problem};
 use crate::expand::{Cell, Expansion};
 use crate::path::Path;
-use crate::registry::program;
+use crate::registry::{Registry, program};
+use crate::selector::Selector;
 use crate::value::{Data, Value};
 
 /// A condition's label on each axis, with the tuned settings left out. A row's candidates share one.
@@ -22,6 +23,7 @@ impl TableSpec {
         sweep: &str,
         expansion: &Expansion,
         catalogue: &Catalogue,
+        paper: Option<&Paper>,
     ) -> Checked<Layout> {
         let axes = &expansion.design.axes;
         let mut builder = Builder {
@@ -35,12 +37,16 @@ impl TableSpec {
             keys: IndexSet::new(),
             baselines: BTreeSet::new(),
             has_validation: false,
+            evaluates_on_the_way: false,
+            drawn: vec![BTreeSet::new(); self.plots.len()],
+            paper,
+            registry: &expansion.registry,
             table: &self,
         };
         let mut first_condition = 0;
-        for cell in expansion.cells() {
+        for (position, cell) in expansion.cells().enumerate() {
             (0..cell.evaluations.len())
-                .try_for_each(|index| builder.place(&cell, first_condition, index))?;
+                .try_for_each(|index| builder.place(&cell, position, first_condition, index))?;
             first_condition += cell.evaluations.len();
         }
         builder.finish(sweep, catalogue)
@@ -58,34 +64,72 @@ struct Builder<'a> {
     /// The rows that `baseline` matches.
     baselines: BTreeSet<usize>,
     has_validation: bool,
+    /// Whether some candidate has `evaluate_every`.
+    evaluates_on_the_way: bool,
+    /// The rows of each plot.
+    drawn: Vec<BTreeSet<usize>>,
+    paper: Option<&'a Paper>,
+    registry: &'a Registry,
 }
 
 impl Builder<'_> {
     /// Adds a cell's evaluation at `index` to every row that shows it.
-    fn place(&mut self, cell: &Cell<'_>, first_condition: usize, index: usize) -> Checked<()> {
-        let (training, evaluation) = (&cell.point, &cell.evaluations[index].point);
+    fn place(
+        &mut self,
+        cell: &Cell<'_>,
+        position: usize,
+        first_condition: usize,
+        index: usize,
+    ) -> Checked<()> {
+        let (table, training, evaluation) =
+            (self.table, &cell.point, &cell.evaluations[index].point);
+        let matches = |selector: &Selector| selector.matches(training, evaluation);
+        if !table.selector.as_ref().is_none_or(matches) {
+            return Ok(());
+        }
         for row in self.rows_of(training, evaluation)? {
-            let settings = self.table.settings.iter();
+            let judged_at = self.judged_at(cell, index)?;
+            [index, judged_at]
+                .iter()
+                .try_for_each(|&it| self.check_epoch(&cell.evaluations[it].point))?;
+            let settings = table.settings.iter();
             let settings = settings
                 .filter_map(|path| Some((path.to_string(), label(path, training, evaluation)?)));
-            let (condition, judged_at) =
-                (first_condition + index, first_condition + self.judged_at(cell, index)?);
-            self.rows[row].candidates.push(Candidate {
-                condition,
-                judged_at,
+            let candidate = Candidate {
+                condition: first_condition + index,
+                judged_at: first_condition + judged_at,
+                cell: position,
                 settings: settings.collect(),
-            });
+                departures: self.departures(row, training),
+            };
+            self.rows[row].candidates.push(candidate);
             self.has_validation |= has_validation(training);
-            if self
-                .table
-                .baseline
-                .as_ref()
-                .is_some_and(|baseline| baseline.matches(training, evaluation))
-            {
-                self.baselines.insert(row);
+            self.evaluates_on_the_way |= training["evaluate_every"].is_set();
+            self.baselines.extend(table.baseline.as_ref().is_some_and(matches).then_some(row));
+            for (plot, rows) in table.plots.iter().zip(&mut self.drawn) {
+                rows.extend(plot.selector.as_ref().is_none_or(matches).then_some(row));
             }
         }
         Ok(())
+    }
+
+    /// Only the last weights are kept, so only the training's own solver has seen the others.
+    fn check_epoch(&self, evaluation: &Value) -> Checked<()> {
+        let (epoch, origin) = &self.table.epoch;
+        if *epoch == Epoch::Last || ["as_trained", ""].contains(&evaluation["integrator"].name()) {
+            return Ok(());
+        }
+        let message = "an epoch before the last has no other evaluation than `as_trained`; \
+                       add `where: {integrator: as_trained}`";
+        Err(Problem::Impossible(message.to_owned()).at(*origin))
+    }
+
+    fn departures(&self, row: usize, training: &Value) -> Vec<String> {
+        let compared = self.table.rows.get(row).filter(|spec| !spec.row.published.is_empty());
+        let Some((paper, spec)) = self.paper.zip(compared) else { return Vec::new() };
+        let selected = self.table.selector.iter().chain([&spec.selector]).flat_map(Selector::paths);
+        let varied = selected.chain(self.table.tune.iter().flat_map(|tune| &tune.over));
+        paper.departures(training, &varied.collect_vec(), self.registry)
     }
 
     fn rows_of(&mut self, training: &Value, evaluation: &Value) -> Checked<Vec<usize>> {
@@ -164,12 +208,17 @@ impl Builder<'_> {
 
     fn finish(mut self, sweep: &str, catalogue: &Catalogue) -> Checked<Layout> {
         let table = self.table;
+        if let Some(selector) = table.selector.as_ref().filter(|_| self.rows.is_empty()) {
+            return Err(Problem::MatchesNothing.at(selector.origin));
+        }
         if let Some(row) = self.rows.iter().position(|row| row.candidates.is_empty()) {
             return Err(Problem::MatchesNothing.at(table.rows[row].selector.origin));
         }
         if let Some(origin) = table.validation_column.filter(|_| !self.has_validation) {
             return Err(no_validation_split(origin));
         }
+        self.check_curves(catalogue)?;
+        let plots = self.plots()?;
         let baseline =
             table.baseline.as_ref().map(|selector| match self.baselines.iter().at_most_one() {
                 Ok(row) => row.copied().ok_or_else(|| Problem::MatchesNothing.at(selector.origin)),
@@ -189,12 +238,49 @@ impl Builder<'_> {
             } else {
                 vec![String::new()]
             },
-            columns: table.columns.iter().cloned().collect(),
+            columns: table.columns.clone(),
             shows_all_metrics: table.shows_all_metrics,
             spread: table.spread,
             rows: self.rows,
-            tuning: table.tune.as_ref().map(|tune| tune.tuning(catalogue)),
+            tuning: table.tune.as_ref().map(|tune| tune.tuning()),
+            epoch: table.epoch.0.clone(),
+            order: table.order.clone(),
+            uses_test_data: table.criteria().any(|it| catalogue.is_of_the_test_set(&it.metric)),
+            paper_seeds: self.paper.and_then(|paper| paper.seeds),
+            plots,
         })
+    }
+
+    /// Refuses what needs more of the curves than the trainings put there.
+    fn check_curves(&self, catalogue: &Catalogue) -> Checked<()> {
+        let (table, (epoch, origin)) = (self.table, &self.table.epoch);
+        if matches!(epoch, Epoch::Best(it) if needs_validation(&it.metric)) && !self.has_validation
+        {
+            return Err(no_validation_split(*origin));
+        }
+        let shown = table.columns.iter().filter_map(Column::metric);
+        let mut metrics = shown.chain(table.criteria().map(|it| it.metric.as_str()));
+        let of_rows = *epoch != Epoch::Last && metrics.any(|it| catalogue.is_evaluated(it));
+        let asked = of_rows.then_some(*origin).or(table.plots.iter().find_map(|it| it.evaluated));
+        match asked.filter(|_| !self.evaluates_on_the_way) {
+            Some(origin) => {
+                let message =
+                    "this needs an evaluation's metrics on the curves; set `evaluate_every`";
+                Err(Problem::Impossible(message.to_owned()).at(origin))
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn plots(&self) -> Checked<Vec<PlotLayout>> {
+        let plots =
+            self.table.plots.iter().zip(&self.drawn).map(|(spec, rows)| match &spec.selector {
+                Some(selector) if rows.is_empty() => {
+                    Err(Problem::MatchesNothing.at(selector.origin))
+                }
+                _ => Ok(PlotLayout { rows: rows.iter().copied().collect(), ..spec.plot.clone() }),
+            });
+        plots.collect()
     }
 
     /// Labels each row by the axes that tell rows apart, and gives their names.

@@ -4,18 +4,27 @@
 //! of the language: only positions in [`Sweep::conditions`](crate::Sweep::conditions).
 
 mod catalogue;
+mod column;
 mod layout;
+mod paper;
+mod plot;
 mod spec;
 mod stop_early;
 mod tune;
 
 pub(crate) use catalogue::Catalogue;
+pub use column::Column;
+pub(crate) use column::{BEST, KEYS as COLUMN_KEYS};
+pub(crate) use paper::Paper;
+pub use plot::{Along, Picture, PlotLayout, Subject};
+pub(crate) use plot::{KEYS as PLOT_KEYS, PICTURES, SCALES};
 pub(crate) use spec::{KEYS as TABLE_KEYS, TableSpec};
 pub use stop_early::StopEarly;
 pub(crate) use stop_early::{KEYS as STOP_EARLY_KEYS, StopEarlySpec};
 pub use tune::{Criterion, Goal, Margin};
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use crate::Labels;
 
@@ -38,28 +47,27 @@ pub struct Layout {
     pub baseline: Option<usize>,
     /// How each row picks one of its candidates.
     pub tuning: Option<Tuning>,
+    /// The epoch that each row shows.
+    pub epoch: Epoch,
+    /// What sorts the rows, best first.
+    pub order: Option<Criterion>,
+    /// Whether some choice looks at the test set, which a table must then admit.
+    pub uses_test_data: bool,
+    /// How many seeds are behind the published numbers, if that is known.
+    pub paper_seeds: Option<u64>,
+    /// What is drawn of it.
+    pub plots: Vec<PlotLayout>,
 }
 
-/// A column of a table.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Column {
-    /// The statistics of this metric.
-    Metric(String),
-    /// The value of the setting at this dotted path.
-    Setting(String),
-}
-
-impl Column {
-    /// Its metric, or its setting's path.
-    pub fn name(&self) -> &str {
-        let (Self::Metric(name) | Self::Setting(name)) = self;
-        name
-    }
-
-    /// Its metric, if it is not a setting.
-    pub fn metric(&self) -> Option<&str> {
-        matches!(self, Self::Metric(_)).then(|| self.name())
-    }
+/// Which epoch of its trainings a row shows.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Epoch {
+    /// The final weights.
+    Last,
+    /// This point of the curves.
+    Number(u32),
+    /// The point of the curves whose mean over the seeds is best.
+    Best(Criterion),
 }
 
 /// A measure of spread across seeds.
@@ -69,14 +77,20 @@ pub enum Spread {
     StandardDeviation,
     /// The standard error of the mean.
     StandardError,
+    /// Half the width of Student's 95% interval for the mean.
+    Interval,
 }
 
 impl Spread {
+    pub(crate) const ALL: [Self; 3] =
+        [Self::StandardDeviation, Self::StandardError, Self::Interval];
+
     /// Its name under `spread`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::StandardDeviation => "sd",
             Self::StandardError => "se",
+            Self::Interval => "ci95",
         }
     }
 }
@@ -94,6 +108,13 @@ pub struct LayoutRow {
     pub no_verdict: Option<String>,
 }
 
+impl LayoutRow {
+    /// Its labels as one.
+    pub fn label(&self) -> String {
+        self.labels.iter().filter(|label| !label.is_empty()).join(", ")
+    }
+}
+
 /// A condition that a row may show.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Candidate {
@@ -101,8 +122,12 @@ pub struct Candidate {
     pub condition: usize,
     /// The condition, of the same cell, whose metrics tuning looks at.
     pub judged_at: usize,
-    /// Its values for the table's [`Column::Setting`]s.
+    /// The position of its cell. Conditions of one cell share their curves.
+    pub cell: usize,
+    /// Its values for the table's columns of settings.
     pub settings: Labels,
+    /// How it differs from the paper's run, if its row has published numbers.
+    pub departures: Vec<String>,
 }
 
 /// A number from a paper.
@@ -121,6 +146,4 @@ pub struct Tuning {
     pub over: Vec<String>,
     /// Applied in order.
     pub by: Vec<Criterion>,
-    /// Whether a criterion looks at the test set, which a table must then admit.
-    pub uses_test_data: bool,
 }

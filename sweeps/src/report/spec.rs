@@ -1,24 +1,35 @@
 //! A table as it is written under `report`.
 
-use indexmap::IndexSet;
 use itertools::Itertools;
 
 use super::catalogue::needs_validation;
-use super::tune::TuneSpec;
-use super::{Catalogue, Column, LayoutRow, Published, Spread};
+use super::plot::PlotSpec;
+use super::tune::{TuneSpec, best_by};
+use super::{Catalogue, Column, Criterion, Epoch, LayoutRow, Published, Spread};
 use crate::error::{Checked, Origin, Problem};
 use crate::path::Path;
-use crate::registry::{Range, Registry, settings};
+use crate::registry::{Range, Registry};
 use crate::selector::Selector;
-use crate::yaml::Node;
+use crate::yaml::{Content, Node};
 
-pub(crate) const KEYS: [&str; 7] =
-    ["title", "columns", "spread", "rows", "baseline", "tune", "epoch"];
+pub(crate) const KEYS: [&str; 11] = [
+    "title",
+    "columns",
+    "spread",
+    "rows",
+    "where",
+    "order",
+    "baseline",
+    "tune",
+    "epoch",
+    "choose_on_test",
+    "plots",
+];
 
 #[derive(Debug)]
 pub(crate) struct TableSpec {
     pub(super) title: Option<String>,
-    pub(super) columns: IndexSet<Column>,
+    pub(super) columns: Vec<Column>,
     /// Whether it also shows whatever a program measures.
     pub(super) shows_all_metrics: bool,
     /// The paths of the columns that are settings.
@@ -30,6 +41,11 @@ pub(crate) struct TableSpec {
     pub(super) rows: Vec<RowSpec>,
     pub(super) baseline: Option<Selector>,
     pub(super) tune: Option<TuneSpec>,
+    /// Leaves out the conditions that it does not match.
+    pub(super) selector: Option<Selector>,
+    pub(super) order: Option<Criterion>,
+    pub(super) epoch: (Epoch, Origin),
+    pub(super) plots: Vec<PlotSpec>,
 }
 
 #[derive(Debug)]
@@ -43,7 +59,7 @@ impl TableSpec {
     pub(crate) fn following_axes(catalogue: &Catalogue) -> Self {
         Self {
             title: None,
-            columns: catalogue.columns.iter().cloned().collect(),
+            columns: catalogue.columns.clone(),
             shows_all_metrics: catalogue.is_open,
             settings: Vec::new(),
             validation_column: None,
@@ -51,35 +67,67 @@ impl TableSpec {
             rows: Vec::new(),
             baseline: None,
             tune: None,
+            selector: None,
+            order: None,
+            epoch: (Epoch::Last, Origin::Default),
+            plots: Vec::new(),
         }
+    }
+
+    /// Has the first table draw its curves, unless some table names a plot.
+    pub(crate) fn draw_something(tables: &mut [Self], catalogue: &Catalogue) {
+        if tables.iter().all(|table| table.plots.is_empty())
+            && let Some(first) = tables.first_mut()
+        {
+            first.plots.push(PlotSpec::usual(catalogue));
+        }
+    }
+
+    /// What it chooses settings and epochs by.
+    pub(super) fn criteria(&self) -> impl Iterator<Item = &Criterion> {
+        let epoch = if let Epoch::Best(criterion) = &self.epoch.0 { Some(criterion) } else { None };
+        self.tune.iter().flat_map(|tune| &tune.by).chain(epoch)
     }
 
     /// Makes it choose among candidates, and show the settings that it chose.
     pub(super) fn tuned(mut self, tune: TuneSpec) -> Self {
-        self.columns.extend(tune.over.iter().map(|path| Column::Setting(path.to_string())));
+        self.columns.extend(tune.over.iter().map(|path| Column::of_setting(&path.to_string())));
         Self { settings: tune.over.clone(), tune: Some(tune), ..self }
     }
 
     pub(crate) fn parse(node: &Node, catalogue: &Catalogue, registry: &Registry) -> Checked<Self> {
-        let [title, columns, spread, rows, baseline, tune, epoch] = node.fields("report", KEYS)?;
+        let [title, columns, spread, rows, selector, order, baseline, tune, epoch, on_test, plots] =
+            node.fields("report", KEYS)?;
+        let select = |node: Option<&Node>, key| {
+            node.map(|it| Selector::parse(it, key, registry)).transpose()
+        };
+        let plots = plots.map_or(&[][..], Node::items).iter();
         let mut table = Self {
             title: title.map(|title| title.text("title")).transpose()?,
-            baseline: baseline
-                .map(|baseline| Selector::parse(baseline, "baseline", registry))
-                .transpose()?,
+            baseline: select(baseline, "baseline")?,
+            selector: select(selector, "where")?,
+            order: order.map(|it| extreme(it, "order", catalogue, registry)).transpose()?,
+            plots: plots.map(|plot| PlotSpec::parse(plot, catalogue, registry)).try_collect()?,
             ..Self::following_axes(catalogue)
         };
         if let Some(tune) = tune {
             table = table.tuned(TuneSpec::parse(tune, catalogue, registry)?);
         }
-        if let Some(epoch) = epoch {
-            // Evaluations run on the final checkpoint, so that is the one epoch a table can show.
-            epoch.one_of("epoch", &[("last", ())])?;
+        if let Some(node) = epoch {
+            table.epoch = (parse_epoch(node, catalogue, registry)?, node.origin);
+        }
+        let may_use_test_data = on_test.map_or(Ok(false), |node| node.flag("choose_on_test"))?;
+        if let Some(Criterion { metric, .. }) = table
+            .criteria()
+            .find(|it| !may_use_test_data && catalogue.is_of_the_test_set(&it.metric))
+        {
+            let message = format!(
+                "choosing by `{metric}` looks at the test data; use a validation metric, or add `choose_on_test: true`"
+            );
+            return Err(Problem::Impossible(message).at(tune.or(epoch).unwrap_or(node).origin));
         }
         if let Some(spread) = spread {
-            let spreads = [Spread::StandardDeviation, Spread::StandardError];
-            table.spread =
-                spread.one_of("spread", &spreads.map(|spread| (spread.as_str(), spread)))?;
+            table.spread = spread.one_of("spread", &Spread::ALL.map(|it| (it.as_str(), it)))?;
         }
         if let Some(columns) = columns {
             (table.columns, table.settings, table.shows_all_metrics) = Default::default();
@@ -103,30 +151,17 @@ impl TableSpec {
         catalogue: &Catalogue,
         registry: &Registry,
     ) -> Checked<()> {
-        let name = node.text("columns")?;
-        let keys = registry
-            .settings()
-            .iter()
-            .chain(settings::EVALUATION)
-            .map(|setting| setting.name)
-            .collect_vec();
-        let column = match catalogue.check(&name, node.origin, &keys, registry) {
-            Ok(()) => Column::Metric(name.clone()),
-            Err(_)
-                if catalogue.is_open
-                    || name.split('.').next().is_some_and(|key| keys.contains(&key)) =>
-            {
-                self.settings.push(Path::parse(&name, node.origin, registry)?.0);
-                Column::Setting(name.clone())
-            }
-            Err(unknown) => return Err(unknown),
-        };
-        if needs_validation(&name) {
+        let (column, path) = Column::parse(node, catalogue, registry)?;
+        if needs_validation(&column.name) {
             self.validation_column = Some(node.origin);
         }
-        if !self.columns.insert(column) {
-            return Err(Problem::Duplicate { what: "the column", name }.at(node.origin));
+        if self.columns.iter().any(|other| other.name == column.name) {
+            return Err(
+                Problem::Duplicate { what: "the column", name: column.name }.at(node.origin)
+            );
         }
+        self.settings.extend(path);
+        self.columns.push(column);
         Ok(())
     }
 
@@ -152,6 +187,25 @@ impl TableSpec {
         )?;
         Ok(RowSpec { selector, row })
     }
+}
+
+/// Reads `{min: metric}` or `{max: metric}`.
+fn extreme(
+    node: &Node,
+    key: &str,
+    catalogue: &Catalogue,
+    registry: &Registry,
+) -> Checked<Criterion> {
+    node.fields(key, ["min", "max"])?;
+    best_by(node, catalogue, registry)
+}
+
+fn parse_epoch(node: &Node, catalogue: &Catalogue, registry: &Registry) -> Checked<Epoch> {
+    Ok(match node.content {
+        Content::Map(_) => Epoch::Best(extreme(node, "epoch", catalogue, registry)?),
+        _ if node.as_number().is_some() => Epoch::Number(Range::COUNT.check(node, "epoch")? as u32),
+        _ => node.one_of("epoch", &[("last", ())]).map(|()| Epoch::Last)?,
+    })
 }
 
 fn parse_published(node: &Node, key: &str) -> Checked<Published> {

@@ -65,15 +65,8 @@ impl TuneSpec {
         })
     }
 
-    pub(super) fn tuning(&self, catalogue: &Catalogue) -> Tuning {
-        Tuning {
-            over: self.over.iter().map(Path::to_string).collect(),
-            by: self.by.clone(),
-            uses_test_data: self
-                .by
-                .iter()
-                .any(|criterion| catalogue.is_of_the_test_set(&criterion.metric)),
-        }
+    pub(super) fn tuning(&self) -> Tuning {
+        Tuning { over: self.over.iter().map(Path::to_string).collect(), by: self.by.clone() }
     }
 }
 

@@ -40,7 +40,7 @@ fn tuned_row_is_judged_on_the_same_training_at_the_named_evaluation() {
     }
     assert_eq!(euler.published["nfe"], Published { mean: 10.0, sd: Some(0.0) });
     assert_eq!(layout.baseline, Some(0));
-    assert_eq!(layout.columns[4], Column::Setting("regularizer.weight".to_owned()));
+    assert_eq!(layout.columns[4], Column::of_setting("regularizer.weight"));
     let criteria: Vec<_> = layout
         .tuning
         .unwrap()
@@ -56,11 +56,11 @@ fn tuned_row_is_judged_on_the_same_training_at_the_named_evaluation() {
 
 #[test]
 fn tuning_without_rows_folds_the_tuned_axis_into_a_column() {
-    let text = "grid: {model: [node, anode], learning_rate: [1, 2, 3]}\nreport: {tune: {over: learning_rate, by: {min: loss}}}";
+    let text = "grid: {model: [node, anode], learning_rate: [1, 2, 3]}\nreport: {tune: {over: learning_rate, by: {min: loss}}, choose_on_test: true}";
     let layout = parse(&cloud(text)).layouts().remove(0);
     assert_eq!(layout.rows.iter().map(|row| row.candidates.len()).collect::<Vec<_>>(), [3, 3]);
-    assert_eq!(layout.columns.last(), Some(&Column::Setting("learning_rate".to_owned())));
-    assert!(layout.tuning.unwrap().uses_test_data);
+    assert_eq!(layout.columns.last(), Some(&Column::of_setting("learning_rate")));
+    assert!(layout.uses_test_data);
 }
 
 #[test]
@@ -72,7 +72,14 @@ fn report_that_could_not_be_filled_in_is_refused_before_any_training() {
         ("columns: [validation.loss]", "validation", "needs a validation split"),
         ("spread: range", "range", "unknown spread"),
         ("epoch: best", "best", "unknown epoch"),
+        ("epoch: 1", "1", "set `evaluate_every`"),
+        ("epoch: {max: accuracy}", "{max", "add `choose_on_test: true`"),
         ("plot: {}", "plot", "unknown key `plot`"),
+        ("plots: {x: epoch}", "{x", "either `y`"),
+        ("plots: {y: accuracy}", "accuracy", "set `evaluate_every`"),
+        ("plots: {y: nfe_foward}", "nfe_foward", "did you mean `nfe_forward`?"),
+        ("plots: {show: shares, where: {model: sonode}}", "{model", "matches nothing"),
+        ("where: {model: sonode}", "{model", "matches nothing"),
         ("baseline: {model: node}", "{model", "matches 2 rows"),
         ("baseline: {model: sonode}", "{model", "matches nothing"),
         ("rows: [{label: A}]", "{label", "a row needs `where`"),

@@ -19,7 +19,10 @@ fn edit_or_new_data_makes_a_revision_and_repeating_does_not() {
         [first, third, third]
     );
     assert!(matches!(find(Some(4)), Err(StoreError::UnknownSweep { .. })));
-    assert_ne!(store.trainings(first).unwrap(), store.trainings(third).unwrap());
+    assert_ne!(
+        store.trainings(first, Vec::new()).unwrap(),
+        store.trainings(third, Vec::new()).unwrap()
+    );
 }
 
 #[test]
@@ -40,8 +43,8 @@ fn rows_come_in_pages_with_the_first_seed_of_every_cell_before_any_second() {
     assert!(end.is_none());
 
     let sweep = submission(yaml).sweep;
-    let expected = sweep.conditions().collect::<Vec<_>>().into_iter().cycle().take(1200);
-    assert!(rows.iter().map(|row| row.labels.clone()).eq(expected));
+    assert!(rows.iter().map_while(|row| row.labels.clone()).eq(sweep.conditions()));
+    assert!(rows.iter().map(|row| row.condition).eq((0..1200).map(|row| row % 6)));
     assert!(rows.iter().map(|row| row.seed).eq((0..1200).map(|row| row / 6)));
     let ranked = store.jobs(revision, NUMERICS, None).unwrap().into_iter().map(|job| job.training);
     assert!(ranked.eq(rows.iter().step_by(3).map(|row| row.training)));

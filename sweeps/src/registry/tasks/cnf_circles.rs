@@ -1,10 +1,10 @@
 //! A continuous normalising flow on two circles (DISE, Table 12). What the paper omits is from
 //! torchdiffeq's example, which its widths suggest that it used.
 
-use super::{Description, SPLIT, Task};
+use super::{Description, RECORD, SPLIT, Task};
 
 pub(super) const TASK: Task = Task {
-    description: Description::new("cnf_circles", &[SPLIT]),
+    description: Description::new("cnf_circles", &[SPLIT, RECORD]),
     metrics: &["nll"],
     columns: |_| &["nll", "nfe"],
     sites: &[],

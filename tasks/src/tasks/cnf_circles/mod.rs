@@ -7,6 +7,7 @@ use std::f64::consts::TAU;
 use std::rc::Rc;
 
 use odesweep_nets::Shape;
+use odesweep_ode::SolveError;
 use odesweep_sweeps::{Latent, Settings};
 use rand::seq::SliceRandom;
 
@@ -21,6 +22,7 @@ use crate::parts::{Batch, Order, Part, Parts, validation_size};
 use crate::pass::Pass;
 use crate::random::{Purpose, Stream, normals, stream};
 use crate::scores::Scores;
+use crate::series::{Recorder, Series};
 
 pub(super) const ENTRY: Entry = Entry { name: "cnf_circles", dataset: None, build };
 
@@ -30,6 +32,10 @@ const TEST_POINTS: usize = 512;
 const NOISE: f64 = 0.06;
 const BASE_VARIANCE: f64 = 0.1;
 
+/// The density is recorded on a square grid with this many points a side, which reaches this far from 0.
+const GRID_SIDE: usize = 48;
+const GRID_REACH: f64 = 1.5;
+
 struct Circles {
     parts: Parts,
     /// The validation set, then the test set. Training draws fresh points.
@@ -37,6 +43,7 @@ struct Circles {
     layouts: Layouts,
     block: Block,
     function: Hypernetwork,
+    records_density: bool,
 }
 
 /// Evenly spaced points on circles of radius 1 and 0.5, shuffled and blurred.
@@ -75,7 +82,8 @@ impl Circles {
         let mut layouts = Layouts::default();
         let block = Block::new(settings.model, PLANE, [10.0, 0.0], &mut layouts.field);
         let function = Hypernetwork::new(&block, settings.field.width, &mut layouts.field)?;
-        Ok(Self { parts, held, layouts, block, function })
+        let records_density = settings.task.options.contains_key("record");
+        Ok(Self { parts, held, layouts, block, function, records_density })
     }
 
     /// Scores points by their log-density.
@@ -114,6 +122,22 @@ impl Task for Circles {
 
     fn correct(&self, scores: &Scores, reference: &Scores, _: Latent) -> Vec<bool> {
         agrees(scores, reference)
+    }
+
+    fn series(
+        &self,
+        parameters: &Parameters,
+        recorder: &Recorder,
+    ) -> Result<Vec<Series>, SolveError> {
+        if !self.records_density {
+            return Ok(Vec::new());
+        }
+        let at = |index: usize| GRID_REACH * ((2 * index + 1) as f64 / GRID_SIDE as f64 - 1.0);
+        let grid = (0..GRID_SIDE * GRID_SIDE).map(|it| [at(it % GRID_SIDE), at(it / GRID_SIDE)]);
+        let batch = &recorder.batches(self, Part::Test)[0];
+        let (scores, _) =
+            self.run_points(parameters, &Vec::from_iter(grid), &mut recorder.evaluating(batch))?;
+        Ok(vec![Series::new("density", scores.answers.iter().map(|loss| (-loss).exp()))])
     }
 }
 

@@ -1,12 +1,13 @@
 //! Using a folder that no coordinator is serving.
 
+use std::iter;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use itertools::Itertools;
 use odesweep_proto::v1::{
-    Attempt, CollectGarbageResponse, Curve, PreviewRequest, PreviewResponse, Progress,
-    ReadWeightsResponse, Revision, Source,
+    Attempt, CollectGarbageResponse, Curve, PreviewRequest, PreviewResponse, Progress, Provenance,
+    ReadWeightsResponse, Revision,
 };
 use odesweep_sweeps::{Row, TrainingId};
 use tonic::Status;
@@ -16,9 +17,9 @@ use crate::{Config, Folder, StoreError};
 
 /// A folder's store, opened directly. A coordinator cannot start there until this is dropped.
 /// Each method does what the call of its name does in `SweepService`.
-pub struct Archive(Store);
+pub struct Offline(Store);
 
-impl Archive {
+impl Offline {
     /// Fails at once with [`StoreError::InUse`] if another process holds the folder.
     pub fn open(folder: &Folder) -> Result<Self, StoreError> {
         if !folder.store().exists() {
@@ -39,24 +40,32 @@ impl Archive {
         self.0.newest()?.into_iter().map(|key| self.0.progress(key).map(with_obstacle)).collect()
     }
 
-    /// A revision's source, and a row for each of its evaluations.
-    pub fn results(&self, revision: &Revision) -> Result<(Source, Vec<Row>), StoreError> {
-        let revision = self.0.find(revision)?;
-        let (mut rows, mut next) = (Vec::new(), Some(Cursor::default()));
-        while let Some(cursor) = next {
-            let page;
-            (page, next) = self.0.rows(revision, cursor)?;
-            rows.extend(page);
-        }
-        Ok((self.0.source(revision)?, rows))
+    /// A revision's provenance, and its rows in pages, which are read as they are asked for.
+    pub fn rows(
+        &self,
+        revision: &Revision,
+    ) -> Result<
+        (Provenance, impl Iterator<Item = Result<Vec<Row>, StoreError>> + use<'_>),
+        StoreError,
+    > {
+        let (revision, mut next) = (self.0.find(revision)?, Some(Cursor::default()));
+        let pages = iter::from_fn(move || {
+            let page = self.0.rows(revision, next.take()?);
+            Some(page.map(|(rows, after)| {
+                next = after;
+                rows
+            }))
+        });
+        Ok((self.0.provenance(revision)?, pages))
     }
 
-    /// The curves of a revision's trainings, read as they are asked for.
+    /// The curves of some of a revision's trainings, or with none named of all, read as they are asked for.
     pub fn curves(
         &self,
         revision: &Revision,
-    ) -> Result<impl Iterator<Item = Result<Curve, StoreError>>, StoreError> {
-        let trainings = self.0.trainings(self.0.find(revision)?)?;
+        wanted: Vec<TrainingId>,
+    ) -> Result<impl Iterator<Item = Result<Curve, StoreError>> + use<'_>, StoreError> {
+        let trainings = self.0.trainings(self.0.find(revision)?, wanted)?;
         Ok(trainings.into_iter().map(|training| self.0.curve(training)))
     }
 
