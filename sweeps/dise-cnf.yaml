@@ -2,7 +2,7 @@
 # The training length and the 16 test batches of 32 are a reconstruction, from torchdiffeq's example. Needs no data files.
 # A quick look: --set epochs=1 --set seeds=1
 name: dise-cnf
-task: cnf_circles
+task: {name: cnf_circles, record: series}
 seeds: 5                                # reconstruction: the paper does not say how many runs it made
 train:
   gradient: backprop
@@ -27,9 +27,15 @@ evaluate:
 exclude:                                # these name an `evaluate` axis, so they drop evaluations only
   - {regularizer: [kinetic, l1, l2], integrator: [euler, rk4, bosh3, dise, random]}
   - {regularizer: none, integrator: [euler, rk4, bosh3]}
+paper: {task: cnf_circles, gradient: backprop, end: overshoot}
 report:
   - title: Density estimation (DISE Table 15)
-    columns: [nll, nfe_total]           # reconstruction: the published NFE is probably a sum over the test batches
+    columns:
+      - {name: nll, label: NLP, digits: 5}
+      - {name: nfe_total, label: NFE, digits: 1}  # reconstruction: the published NFE is probably a sum over the test batches
+    plots:
+      - {title: NLP against NFE (DISE Table 15), x: nfe_total, y: nll}
+      - {title: The learned density, show: density, where: {integrator: as_trained}}
     rows:                               # published values are [mean, sd]
       - label: No reg.
         where: {regularizer: none, integrator: as_trained}
@@ -64,8 +70,8 @@ report:
       - label: Step reg. & Random
         where: {regularizer: step_size, integrator.distribution: uniform}
         published: {nll: [0.84360, 0.0009], nfe_total: [1887.6, 135.554]}
-        no_verdict: &mix The published NLL beats every integrator that it mixes, so it must come from another checkpoint or test set.
-      - label: Step reg. & Random (DISE's distribution)
+        no_verdict: &mix The published NLP beats every integrator that it mixes, so it must come from another checkpoint or test set.
+      - label: Step reg. & Random (DISE's mix)
         where: {regularizer: step_size, integrator.distribution: dise}
         published: {nll: [0.83344, 0.0067], nfe_total: [1888.8, 24.519]}
         no_verdict: *mix
@@ -73,12 +79,17 @@ report:
         where: {regularizer: none, integrator.distribution: uniform}
         published: {nll: [0.85292, 0.0083], nfe_total: [1975.2, 154.277]}
         no_verdict: *mix
-      - label: No reg. & Random (DISE's distribution)
+      - label: No reg. & Random (DISE's mix)
         where: {regularizer: none, integrator.distribution: dise}
         published: {nll: [0.84470, 0.0054], nfe_total: [2108.4, 5.367]}
         no_verdict: *mix
   - title: Share of test batches that DISE gives to each integrator (its Table 9)
-    columns: [share.dopri5, share.euler, share.rk4]
+    columns:
+      - {name: share.dopri5, label: DOPRI, digits: 3}
+      - {name: share.euler, label: Euler, digits: 3}
+      - {name: share.rk4, label: RK4, digits: 3}
+    plots:
+      - {title: DISE's choices (DISE Table 9), show: shares}
     rows:
       - {label: No reg., where: {regularizer: none, integrator: dise}}
       - {label: Step reg., where: {regularizer: step_size, integrator: dise}}

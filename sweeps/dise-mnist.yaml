@@ -1,4 +1,4 @@
-# Table 13 of the DISE paper (Kang, Park, Jun and Park): an ODE-Net on MNIST, 14 rows from 5 trainings a seed.
+# Table 13 and Figure 4 of the DISE paper (Kang, Park, Jun and Park): an ODE-Net on MNIST, 14 rows from 5 trainings a seed.
 # What is omitted here is the task's default, which is the paper's: dopri5 at 1e-3, 160 epochs of SGD.
 # A quick look: --set epochs=1 --set seeds=1 --set train_limit=6400 --set test_limit=2000
 name: dise-mnist
@@ -27,9 +27,17 @@ evaluate:
 exclude:                                # these name an `evaluate` axis, so they drop evaluations only
   - {regularizer: [kinetic, l1, l2], integrator: [euler, rk4, bosh3, dise, random]}
   - {regularizer: none, integrator: [euler, rk4, bosh3]}
+paper: {task: mnist_odenet, gradient: backprop, end: overshoot}
 report:
   - title: MNIST classification (DISE Table 13)
-    columns: [accuracy, nfe]
+    columns:
+      - {name: accuracy, label: Accuracy, digits: 5}
+      - {name: nfe, label: NFE, digits: 2}
+    plots:
+      - {title: Accuracy against NFE (DISE Table 13), x: nfe, y: accuracy}
+      - title: Forward and backward time (DISE Figure 4)
+        y: [forward_seconds, backward_seconds]
+        where: {regularizer: [none, step_size], integrator: as_trained}
     rows:                               # published values are [mean, sd]
       - label: No reg.
         where: {regularizer: none, integrator: as_trained}
@@ -64,17 +72,22 @@ report:
       - label: Step reg. & Random
         where: {regularizer: step_size, integrator.distribution: uniform}
         published: {accuracy: [0.99602, 0.0002], nfe: [6.62, 0.733]}
-      - label: Step reg. & Random (DISE's distribution)
+      - label: Step reg. & Random (DISE's mix)
         where: {regularizer: step_size, integrator.distribution: dise}
         published: {accuracy: [0.99558, 0.0002], nfe: [5.79, 0]}
       - label: No reg. & Random
         where: {regularizer: none, integrator.distribution: uniform}
         published: {accuracy: [0.99434, 0.0006], nfe: [10.844, 1.439]}
-      - label: No reg. & Random (DISE's distribution)
+      - label: No reg. & Random (DISE's mix)
         where: {regularizer: none, integrator.distribution: dise}
         published: {accuracy: [0.99440, 0.0007], nfe: [11.36, 0]}
   - title: Share of test batches that DISE gives to each integrator (its Table 3)
-    columns: [share.dopri5, share.euler, share.rk4]
+    columns:
+      - {name: share.dopri5, label: DOPRI, digits: 3}
+      - {name: share.euler, label: Euler, digits: 3}
+      - {name: share.rk4, label: RK4, digits: 3}
+    plots:
+      - {title: DISE's choices (DISE Table 3), show: shares}
     rows:
       - {label: No reg., where: {regularizer: none, integrator: dise}}
       - {label: Step reg., where: {regularizer: step_size, integrator: dise}}

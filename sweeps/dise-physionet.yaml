@@ -27,9 +27,15 @@ evaluate:
 exclude:                                # these name an `evaluate` axis, so they drop evaluations only
   - {regularizer: [kinetic, l1, l2], integrator: [euler, rk4, bosh3, dise, random]}
   - {regularizer: none, integrator: [euler, rk4, bosh3]}
+paper: {task: physionet, gradient: backprop, end: overshoot}
 report:
   - title: PhysioNet mortality prediction (DISE Table 14)
-    columns: [auc, nfe, mse]            # the classifier reads the state before the solve: only MSE shows an integrator
+    columns:
+      - {name: auc, label: AUC, digits: 4}
+      - {name: nfe, label: NFE, digits: 2}
+      - {name: mse, label: MSE, digits: 5}  # the classifier reads the state before the solve: only MSE shows an integrator
+    plots:
+      - {title: AUC and MSE against NFE (DISE Table 14), x: nfe, y: [auc, mse]}
     rows:                               # published values are [mean, sd]
       - label: No reg.
         where: {regularizer: none, integrator: as_trained}
@@ -70,7 +76,7 @@ report:
         where: {regularizer: step_size, integrator.distribution: uniform}
         published: {auc: [0.7582, 0.002], nfe: [34.5, 0.904]}
         no_verdict: &skewed The published NFE fits DISE's proportions, not uniform draws.
-      - label: Step reg. & Random (DISE's distribution)
+      - label: Step reg. & Random (DISE's mix)
         where: {regularizer: step_size, integrator.distribution: dise}
         published: {auc: [0.7578, 0.001], nfe: [34.5, 0]}
         no_verdict: *one
@@ -78,12 +84,17 @@ report:
         where: {regularizer: none, integrator.distribution: uniform}
         published: {auc: [0.7494, 0.0014], nfe: [57.68, 6.234]}
         no_verdict: *skewed
-      - label: No reg. & Random (DISE's distribution)
+      - label: No reg. & Random (DISE's mix)
         where: {regularizer: none, integrator.distribution: dise}
         published: {auc: [0.7491, 0.0008], nfe: [56.875, 0]}
         no_verdict: *one
   - title: Share of test batches that DISE gives to each integrator (its Table 6)
-    columns: [share.dopri5, share.euler, share.rk4]
+    columns:
+      - {name: share.dopri5, label: DOPRI, digits: 3}
+      - {name: share.euler, label: Euler, digits: 3}
+      - {name: share.rk4, label: RK4, digits: 3}
+    plots:
+      - {title: DISE's choices (DISE Table 6), show: shares}
     rows:
       - {label: No reg., where: {regularizer: none, integrator: dise}}
       - {label: Step reg., where: {regularizer: step_size, integrator: dise}}

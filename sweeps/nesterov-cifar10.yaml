@@ -1,4 +1,4 @@
-# CIFAR-10 in the NesterovNODE paper: Tables 1 and 8, and Figures 4 and 16. The curves hold NFE, accuracy and seconds by epoch.
+# CIFAR-10 in the NesterovNODE paper: Tables 1 and 8, and Figures 4 and 16.
 # A quick look: --set epochs=2 --set seeds=1 --set train_limit=256 --set test_limit=128 --set batch_size=32 --set field.width=16
 name: nesterov-cifar10
 task: cifar10
@@ -16,44 +16,48 @@ grid:
     - ghbnode
     - {name: nesterov, form: [code, paper]}
     - {name: gnesterov, form: [code, paper]}
+paper: {task: cifar10, seeds: 5, gradient: adjoint, end: overshoot}
 report:
   - title: CIFAR-10 (NesterovNODE Table 1)
-    columns: [accuracy, parameters]
+    columns:
+      - {name: accuracy, label: Test accuracy, digits: 4}
+      - {name: parameters, label: Parameters, digits: 0, best: none}
+    epoch: {max: accuracy}              # as the paper does
+    choose_on_test: true
     rows:
       - label: NODE
         where: {model: node}
         published: {accuracy: [0.5466, 0.0051], parameters: 173611}
-        no_verdict: &best The published accuracy is the best epoch of the test curve. Ours is the last epoch.
       - label: ANODE
         where: {model: anode}
         published: {accuracy: [0.6025, 0.0032], parameters: 172452}
-        no_verdict: *best
       - label: SONODE
         where: {model: sonode}
         published: {accuracy: [0.6132, 0.0073], parameters: 171635}
-        no_verdict: *best
       - label: HBNODE
         where: {model: hbnode}
         published: {accuracy: [0.5989, 0.0035], parameters: 172916}
-        no_verdict: *best
       - label: GHBNODE
         where: {model: ghbnode}
         published: {accuracy: [0.6085, 0.005], parameters: 172916}
-        no_verdict: *best
       - label: NesterovNODE, code form
         where: {model: nesterov, model.form: code}
         published: {accuracy: [0.5996, 0.0033], parameters: 172915}
-        no_verdict: *best
       - label: GNesterovNODE, code form
         where: {model: gnesterov, model.form: code}
         published: {accuracy: [0.6172, 0.0064], parameters: 172915}
-        no_verdict: *best
       - label: NesterovNODE, paper form
         where: {model: nesterov, model.form: paper}
       - label: GNesterovNODE, paper form
         where: {model: gnesterov, model.form: paper}
   - title: CIFAR-10 after the last epoch, with NFE over all epochs (its Figure 4)
-    columns: [accuracy, train_loss, train_nfe_forward, train_nfe_backward]
+    columns:
+      - {name: accuracy, label: Test accuracy, digits: 3}
+      - {name: train_loss, label: Train loss, digits: 3}
+      - {name: train_nfe_forward, label: Forward NFE, digits: 1}
+      - {name: train_nfe_backward, label: Backward NFE, digits: 1}
+    plots:
+      - {title: CIFAR-10 (NesterovNODE Figure 4), y: [nfe_forward, nfe_backward, train_loss, accuracy]}
     rows:
       - label: NODE
         where: {model: node}
@@ -81,12 +85,16 @@ report:
       - label: GNesterovNODE, paper form
         where: {model: gnesterov, model.form: paper}
   - title: Memory and time (its Table 8 and Figure 16)
-    columns: [peak_memory_gib, train_seconds]
+    columns:
+      - {name: peak_memory_gib, label: Memory (GiB), digits: 4}
+      - {name: train_seconds, label: Seconds, digits: 1}
+    plots:
+      - {title: Time by epoch (NesterovNODE Figure 16), y: [forward_seconds, backward_seconds, train_seconds]}
     rows:
       - label: NODE
         where: {model: node}
         published: {peak_memory_gib: 3.2046}
-        no_verdict: &gpu The published memory is PyTorch's on a GPU. Ours is that of the CPU engine's tensors.
+        no_verdict: &gpu The published memory is PyTorch's on a GPU. Ours counts our tensors alone.
       - label: ANODE
         where: {model: anode}
         published: {peak_memory_gib: 2.3292}

@@ -12,9 +12,15 @@ grid:
   model:
     - {name: nesterov, form: &forms [code, paper, direct]}
     - {name: gnesterov, form: *forms}
+paper: {gradient: adjoint, end: overshoot}
 report:
   - title: CIFAR-10 after the last epoch, with NFE over all epochs (NesterovNODE Figure 13)
-    columns: [accuracy, train_nfe_forward, train_nfe_backward]
+    columns:
+      - {name: accuracy, label: Test accuracy, digits: 3}
+      - {name: train_nfe_forward, label: Forward NFE, digits: 1}
+      - {name: train_nfe_backward, label: Backward NFE, digits: 1}
+    plots:
+      - {title: The direct form on CIFAR-10 (NesterovNODE Figure 13), y: [nfe_forward, nfe_backward, accuracy]}
     rows:
       - label: NesterovNODE, code form
         where: {model: nesterov, model.form: code, task: cifar10}
@@ -33,7 +39,13 @@ report:
         where: {model: gnesterov, model.form: direct, task: cifar10}
         published: {accuracy: 0.576, train_nfe_forward: 52.0, train_nfe_backward: 81.8}
   - title: Walker2D after the last epoch (its Figure 14)
-    columns: [train_loss, loss, train_nfe_forward, train_nfe_backward]
+    columns:
+      - {name: train_loss, label: Train loss, digits: 3}
+      - {name: loss, label: Test loss, digits: 3}
+      - {name: train_nfe_forward, label: Forward NFE, digits: 0}
+      - {name: train_nfe_backward, label: Backward NFE, digits: 0}
+    plots:
+      - {title: The direct form on Walker2D (NesterovNODE Figure 14), y: [nfe_forward, nfe_backward, train_loss, loss]}
     rows:
       - label: NesterovNODE, code form
         where: {model: nesterov, model.form: code, task: walker2d}

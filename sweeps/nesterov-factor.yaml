@@ -1,4 +1,4 @@
-# Table 2 and Figure 15 of the NesterovNODE paper: Nesterov's factor r, for GNesterovNODE on CIFAR-10.
+# Table 2 and Figures 8 and 15 of the NesterovNODE paper: Nesterov's factor r, for GNesterovNODE on CIFAR-10.
 # A quick look: --set epochs=2 --set train_limit=256 --set test_limit=128 --set batch_size=32 --set field.width=16
 name: nesterov-factor
 task: cifar10
@@ -10,24 +10,47 @@ train:
 grid:
   model: {name: gnesterov, form: code, r: [3, 5, 10]}
   tolerance: [1e-5, 1e-7]
+paper: {task: cifar10, gradient: adjoint, end: overshoot}
 report:
   - title: The factor r at tolerance 1e-5 (NesterovNODE Table 2)
-    columns: [accuracy, train_nfe_forward, train_nfe_backward]
+    columns:
+      - {name: accuracy, label: Test accuracy, digits: 4}
+    epoch: {max: accuracy}              # as the paper does
+    choose_on_test: true
     rows:
       - label: r = 3, code form
         where: {model.form: code, model.r: 3, tolerance: 1e-5}
-        published: {accuracy: 0.618, train_nfe_forward: 37.5, train_nfe_backward: 63.5}
-        no_verdict: &best The published accuracy is the best epoch of the test curve. Ours is the last epoch.
+        published: {accuracy: 0.618}
       - label: r = 5, code form
         where: {model.form: code, model.r: 5, tolerance: 1e-5}
-        published: {accuracy: 0.6192, train_nfe_forward: 53.3, train_nfe_backward: 65.1}
-        no_verdict: *best
+        published: {accuracy: 0.6192}
       - label: r = 10, code form
         where: {model.form: code, model.r: 10, tolerance: 1e-5}
-        published: {accuracy: 0.6296, train_nfe_forward: 106.4, train_nfe_backward: 118.0}
-        no_verdict: *best
+        published: {accuracy: 0.6296}
+  - title: The factor r at tolerance 1e-5, with NFE over all epochs (its Table 2)
+    columns:
+      - {name: train_nfe_forward, label: Forward NFE, digits: 1}
+      - {name: train_nfe_backward, label: Backward NFE, digits: 1}
+    plots:
+      - {title: The factor r at 1e-5 (NesterovNODE Figure 8), y: [nfe_forward, nfe_backward, train_loss, accuracy]}
+    rows:
+      - label: r = 3, code form
+        where: {model.form: code, model.r: 3, tolerance: 1e-5}
+        published: {train_nfe_forward: 37.5, train_nfe_backward: 63.5}
+      - label: r = 5, code form
+        where: {model.form: code, model.r: 5, tolerance: 1e-5}
+        published: {train_nfe_forward: 53.3, train_nfe_backward: 65.1}
+      - label: r = 10, code form
+        where: {model.form: code, model.r: 10, tolerance: 1e-5}
+        published: {train_nfe_forward: 106.4, train_nfe_backward: 118.0}
   - title: The factor r at tolerance 1e-7, after the last epoch (its Figure 15)
-    columns: [accuracy, train_loss, train_nfe_forward, train_nfe_backward]
+    columns:
+      - {name: accuracy, label: Test accuracy, digits: 3}
+      - {name: train_loss, label: Train loss, digits: 3}
+      - {name: train_nfe_forward, label: Forward NFE, digits: 1}
+      - {name: train_nfe_backward, label: Backward NFE, digits: 1}
+    plots:
+      - {title: The factor r at 1e-7 (NesterovNODE Figure 15), y: [nfe_forward, nfe_backward, train_loss, accuracy]}
     rows:
       - label: r = 3, code form
         where: {model.form: code, model.r: 3, tolerance: 1e-7}

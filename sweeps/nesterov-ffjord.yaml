@@ -11,9 +11,15 @@ train:
   evaluate_every: 1
 grid:
   model: [node, ghbnode, {name: gnesterov, form: [code, paper]}]
+paper: {task: ffjord_vae, gradient: adjoint, end: overshoot}
 report:
   - title: A VAE on binarised MNIST (NesterovNODE Table 7)
-    columns: [negative_elbo, train_nfe_forward, train_nfe_backward]
+    columns:
+      - {name: negative_elbo, label: Negative ELBO, digits: 2}
+      - {name: train_nfe_forward, label: Forward NFE, digits: 2}
+      - {name: train_nfe_backward, label: Backward NFE, digits: 2}
+    plots:
+      - {title: The VAE (NesterovNODE Figure 7), y: [nfe_forward, nfe_backward, negative_elbo]}
     rows:
       - label: NODE
         where: {model: node}

@@ -9,9 +9,15 @@ train:
   evaluate_every: 1
 grid:
   model: [node, ghbnode, {name: gnesterov, form: [code, paper]}]
+paper: {task: human_activity, gradient: adjoint, end: overshoot}
 report:
   - title: Human Activity (NesterovNODE Table 9)
-    columns: [accuracy, train_nfe_forward, train_nfe_backward]
+    columns:
+      - {name: accuracy, label: Test accuracy, digits: 3}
+      - {name: train_nfe_forward, label: Forward NFE, digits: 2}
+      - {name: train_nfe_backward, label: Backward NFE, digits: 2}
+    plots:
+      - {title: Human Activity (NesterovNODE Figure 19), y: [nfe_forward, nfe_backward, accuracy]}
     rows:
       - label: NODE
         where: {model: node}

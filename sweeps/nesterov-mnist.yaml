@@ -1,4 +1,4 @@
-# MNIST in the NesterovNODE paper: Table 1 and Figures 12 and 17. The curves hold NFE, accuracy and seconds by epoch.
+# MNIST in the NesterovNODE paper: Table 1 and Figures 12 and 17.
 # A quick look: --set epochs=2 --set seeds=1 --set train_limit=256 --set test_limit=128 --set batch_size=32 --set field.width=16
 name: nesterov-mnist
 task: mnist
@@ -16,44 +16,50 @@ grid:
     - ghbnode
     - {name: nesterov, form: [code, paper]}
     - {name: gnesterov, form: [code, paper]}
+paper: {task: mnist, seeds: 5, gradient: adjoint, end: overshoot}
 report:
   - title: MNIST (NesterovNODE Table 1)
-    columns: [accuracy, parameters]
+    columns:
+      - {name: accuracy, label: Test accuracy, digits: 4}
+      - {name: parameters, label: Parameters, digits: 0, best: none}
+    epoch: {max: accuracy}              # as the paper does
+    choose_on_test: true
     rows:
       - label: NODE
         where: {model: node}
         published: {accuracy: [0.9531, 0.0042], parameters: 85316}
-        no_verdict: &best The published accuracy is the best epoch of the test curve. Ours is the last epoch.
+        no_verdict: The published run was stopped after 10 epochs.
       - label: ANODE
         where: {model: anode}
         published: {accuracy: [0.9816, 0.0024], parameters: 85462}
-        no_verdict: *best
       - label: SONODE
         where: {model: sonode}
         published: {accuracy: [0.9824, 0.0013], parameters: 86179}
-        no_verdict: *best
       - label: HBNODE
         where: {model: hbnode}
         published: {accuracy: [0.9814, 0.0011], parameters: 85931}
-        no_verdict: *best
       - label: GHBNODE
         where: {model: ghbnode}
         published: {accuracy: [0.9817, 0.0005], parameters: 85931}
-        no_verdict: *best
       - label: NesterovNODE, code form
         where: {model: nesterov, model.form: code}
         published: {accuracy: [0.9824, 0.0015], parameters: 85930}
-        no_verdict: *best
       - label: GNesterovNODE, code form
         where: {model: gnesterov, model.form: code}
         published: {accuracy: [0.9807, 0.0013], parameters: 85930}
-        no_verdict: *best
       - label: NesterovNODE, paper form
         where: {model: nesterov, model.form: paper}
       - label: GNesterovNODE, paper form
         where: {model: gnesterov, model.form: paper}
   - title: MNIST after the last epoch, with NFE over all epochs (its Figure 12)
-    columns: [accuracy, train_nfe_forward, train_nfe_backward, train_seconds]
+    columns:
+      - {name: accuracy, label: Test accuracy, digits: 4}
+      - {name: train_nfe_forward, label: Forward NFE, digits: 1}
+      - {name: train_nfe_backward, label: Backward NFE, digits: 1}
+      - {name: train_seconds, label: Seconds, digits: 1}
+    plots:
+      - {title: MNIST (NesterovNODE Figure 12), y: [nfe_forward, nfe_backward, train_seconds, train_loss, accuracy]}
+      - {title: Accuracy by time (NesterovNODE Figure 17), x: time, y: accuracy}
     rows:
       - label: NODE
         where: {model: node}

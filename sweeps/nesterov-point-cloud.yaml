@@ -1,5 +1,5 @@
 # Figures 5 and 11 of the NesterovNODE paper. The released settings do not give its generalised rows, so σ is an axis.
-# Read NFE beside the loss: a run that is stuck is cheap. `odesweep export nesterov-point-cloud --series` gives the moving points.
+# Read NFE beside the loss: a run that is stuck is cheap.
 # A quick look: --set epochs=30 --set seeds=2
 name: nesterov-point-cloud
 task: {name: point_cloud, record: series}
@@ -17,9 +17,21 @@ grid:
     - {name: nesterov, form: [code, paper]}
     - {name: gnesterov, form: [code, paper], sigma: {name: hardtanh, limit: 5}, xi: 0.5}   # as released
     - {name: gnesterov, form: [code, paper], sigma: tanh, xi: 2}                           # the supplement's ξ
+paper: {task: point_cloud, seeds: 50, gradient: adjoint, end: overshoot}
 report:
   - title: The point cloud (NesterovNODE Figure 5)
-    columns: [train_nfe_forward, train_nfe_backward, train_loss]
+    columns:
+      - {name: train_nfe_forward, label: Forward NFE, digits: 0}
+      - {name: train_nfe_backward, label: Backward NFE, digits: 0}
+      - {name: train_loss, label: Train loss, digits: 4}
+    plots:
+      - title: The point cloud (NesterovNODE Figure 5)
+        y: [nfe_forward, nfe_backward, train_loss]
+        where: {model: [node, anode, sonode, hbnode, nesterov]}
+      - title: The generalised models (NesterovNODE Figure 5)
+        y: [nfe_forward, nfe_backward, train_loss]
+        where: {model: [ghbnode, gnesterov]}
+      - {title: The moving points (NesterovNODE Figure 11), show: positions}
     rows:
       - label: NODE
         where: {model: node}

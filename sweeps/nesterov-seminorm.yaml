@@ -9,9 +9,15 @@ train:
 grid:
   model: {name: gnesterov, form: [code, paper]}
   gradient: [adjoint, seminorm]
+paper: {task: cifar10, end: overshoot}
 report:
   - title: The seminorm, after the last epoch (NesterovNODE Figure 18)
-    columns: [accuracy, train_nfe_forward, train_nfe_backward]
+    columns:
+      - {name: accuracy, label: Test accuracy, digits: 3}
+      - {name: train_nfe_forward, label: Forward NFE, digits: 1}
+      - {name: train_nfe_backward, label: Backward NFE, digits: 1}
+    plots:
+      - {title: The seminorm (NesterovNODE Figure 18), y: [nfe_forward, nfe_backward, accuracy]}
     rows:
       - label: Adjoint, code form
         where: {model.form: code, gradient: adjoint}

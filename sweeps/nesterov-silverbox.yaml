@@ -1,5 +1,4 @@
 # Figure 2 of the NesterovNODE paper: how the state of an untrained model grows. Here the real input voltage drives it.
-# `odesweep export nesterov-silverbox --series` gives the norm through time.
 name: nesterov-silverbox
 task: silverbox
 seeds: 10
@@ -14,9 +13,14 @@ grid:
     - ghbnode
     - {name: nesterov, form: [code, paper]}
     - {name: gnesterov, form: [code, paper]}
+paper: {task: silverbox, seeds: 10, end: overshoot}
 report:
   - title: The norm of the state after 62 units of time (NesterovNODE Figure 2)
-    columns: [log10_norm, nfe]
+    columns:
+      - {name: log10_norm, label: log10 of the norm, digits: 1}
+      - {name: nfe, label: NFE, digits: 0}
+    plots:
+      - {title: The norm of the state through time (NesterovNODE Figure 2), x: index, y: norm, scale: log}
     rows:
       - label: NODE
         where: {model: node}

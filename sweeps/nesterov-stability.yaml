@@ -13,9 +13,15 @@ grid:
   step: &steps [0.1, 0.2, 0.5]
 include:
   - {model: *gnesterov, solver: [rk4, explicit_adams, dopri5], step: *steps}
+paper: {task: cifar10, gradient: adjoint, end: overshoot}
 report:
   - title: Euler's method, after the last epoch (NesterovNODE Figure 9)
-    columns: [accuracy, train_loss]
+    columns:
+      - {name: accuracy, label: Test accuracy, digits: 4}
+      - {name: train_loss, label: Train loss, digits: 3}
+    plots:
+      - {title: Loss under Euler's method (NesterovNODE Figure 9), y: train_loss, scale: log}
+      - {title: Accuracy under Euler's method (NesterovNODE Figure 9), y: accuracy}
     rows:
       - label: NODE, step 0.1
         where: {model: node, solver: euler, step: 0.1}
@@ -45,7 +51,11 @@ report:
         where: {model: gnesterov, model.form: code, solver: euler, step: 0.5}
         published: {accuracy: 0.582, train_loss: 0.472}
   - title: GNesterovNODE, code form, under other solvers (its Figure 10)
-    columns: [accuracy, train_loss]
+    columns:
+      - {name: accuracy, label: Test accuracy, digits: 3}
+      - {name: train_loss, label: Train loss, digits: 3}
+    plots:
+      - {title: Other solvers (NesterovNODE Figure 10), y: [train_loss, accuracy]}
     rows:
       - label: RK4, step 0.1
         where: {model: gnesterov, model.form: code, solver: rk4, step: 0.1}

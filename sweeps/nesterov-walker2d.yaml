@@ -1,5 +1,4 @@
 # The ODE-RNN of the NesterovNODE paper: Figures 6 and 3. Its first-order models and SONODE had slips that are not repeated here.
-# `odesweep export nesterov-walker2d --series` gives the norm of the gradient back through time.
 # A quick look: --set epochs=3 --set train_limit=256 --set test_limit=64 --set batch_size=64
 name: nesterov-walker2d
 task: {name: walker2d, record: series, split: {validation: 0.1}}
@@ -17,9 +16,16 @@ grid:
     - ghbnode
     - {name: nesterov, form: [code, paper]}
     - {name: gnesterov, form: [code, paper]}
+paper: {task: {name: walker2d, split: {validation: 0.1}}, gradient: adjoint, end: overshoot}
 report:
   - title: Walker2D after the last epoch (NesterovNODE Figure 6)
-    columns: [train_loss, loss, nfe]
+    columns:
+      - {name: train_loss, label: Train loss, digits: 3}
+      - {name: loss, label: Test loss, digits: 3}
+      - {name: nfe, label: Test NFE, digits: 0}
+    plots:
+      - {title: Walker2D (NesterovNODE Figure 6), y: [nfe_forward, nfe_backward, train_loss, loss]}
+      - {title: The gradient back through time (NesterovNODE Figure 3), x: index, y: gradient_norm, scale: log}
     rows:
       - label: NODE
         where: {model: node}
@@ -44,7 +50,9 @@ report:
       - label: GNesterovNODE, paper form
         where: {model: gnesterov, model.form: paper}
   - title: NFE of a batch, over its 64 solves
-    columns: [train_nfe_forward, train_nfe_backward]
+    columns:
+      - {name: train_nfe_forward, label: Forward NFE, digits: 0}
+      - {name: train_nfe_backward, label: Backward NFE, digits: 0}
     rows:
       - label: NODE
         where: {model: node}
@@ -55,7 +63,7 @@ report:
       - label: HBNODE
         where: {model: hbnode}
         published: {train_nfe_forward: 1664, train_nfe_backward: 1666}
-        no_verdict: &last The published NFE is the last epoch's. Ours is the mean over all, and the curves hold the last.
+        no_verdict: &last The published NFE is the last epoch's. Ours is the mean over all, and the plot shows the last.
       - label: GHBNODE
         where: {model: ghbnode}
         published: {train_nfe_forward: 1665, train_nfe_backward: 1667}
