@@ -13,13 +13,14 @@ from sections.features import features
 from sections.figure5 import figure5
 from sections.memory import memory
 from sections.profile import profile
+from sections.reports import reports
 from sections.scaling import scaling
 from sections.step import shapes, step
 from sections.trials import trials
 
 SECTIONS = {
     each.__name__: each
-    for each in (step, shapes, epochs, figure5, memory, scaling, features, commands, trials, profile)
+    for each in (step, shapes, epochs, figure5, memory, scaling, features, commands, reports, trials, profile)
 }
 
 

@@ -27,7 +27,7 @@ evaluate:
 exclude:                                # these name an `evaluate` axis, so they drop evaluations only
   - {regularizer: [kinetic, l1, l2], integrator: [euler, rk4, bosh3, dise, random]}
   - {regularizer: none, integrator: [euler, rk4, bosh3]}
-paper: {task: physionet, gradient: backprop, end: overshoot}
+paper: {gradient: backprop, end: overshoot}
 report:
   - title: PhysioNet mortality prediction (DISE Table 14)
     columns:

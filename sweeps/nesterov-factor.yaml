@@ -10,7 +10,7 @@ train:
 grid:
   model: {name: gnesterov, form: code, r: [3, 5, 10]}
   tolerance: [1e-5, 1e-7]
-paper: {task: cifar10, gradient: adjoint, end: overshoot}
+paper: {gradient: adjoint, end: overshoot}
 report:
   - title: The factor r at tolerance 1e-5 (NesterovNODE Table 2)
     columns:

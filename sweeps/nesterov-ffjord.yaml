@@ -11,7 +11,7 @@ train:
   evaluate_every: 1
 grid:
   model: [node, ghbnode, {name: gnesterov, form: [code, paper]}]
-paper: {task: ffjord_vae, gradient: adjoint, end: overshoot}
+paper: {gradient: adjoint, end: overshoot}
 report:
   - title: A VAE on binarised MNIST (NesterovNODE Table 7)
     columns:

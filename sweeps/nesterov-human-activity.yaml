@@ -9,7 +9,7 @@ train:
   evaluate_every: 1
 grid:
   model: [node, ghbnode, {name: gnesterov, form: [code, paper]}]
-paper: {task: human_activity, gradient: adjoint, end: overshoot}
+paper: {gradient: adjoint, end: overshoot}
 report:
   - title: Human Activity (NesterovNODE Table 9)
     columns:

@@ -16,7 +16,7 @@ grid:
     - ghbnode
     - {name: nesterov, form: [code, paper]}
     - {name: gnesterov, form: [code, paper]}
-paper: {task: mnist, seeds: 5, gradient: adjoint, end: overshoot}
+paper: {seeds: 5, gradient: adjoint, end: overshoot}
 report:
   - title: MNIST (NesterovNODE Table 1)
     columns:

@@ -17,7 +17,7 @@ grid:
     - {name: nesterov, form: [code, paper]}
     - {name: gnesterov, form: [code, paper], sigma: {name: hardtanh, limit: 5}, xi: 0.5}   # as released
     - {name: gnesterov, form: [code, paper], sigma: tanh, xi: 2}                           # the supplement's ξ
-paper: {task: point_cloud, seeds: 50, gradient: adjoint, end: overshoot}
+paper: {seeds: 50, gradient: adjoint, end: overshoot}
 report:
   - title: The point cloud (NesterovNODE Figure 5)
     columns:

@@ -9,7 +9,7 @@ train:
 grid:
   model: {name: gnesterov, form: [code, paper]}
   gradient: [adjoint, seminorm]
-paper: {task: cifar10, end: overshoot}
+paper: {end: overshoot}
 report:
   - title: The seminorm, after the last epoch (NesterovNODE Figure 18)
     columns:

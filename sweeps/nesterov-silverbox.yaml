@@ -13,7 +13,7 @@ grid:
     - ghbnode
     - {name: nesterov, form: [code, paper]}
     - {name: gnesterov, form: [code, paper]}
-paper: {task: silverbox, seeds: 10, end: overshoot}
+paper: {seeds: 10, end: overshoot}
 report:
   - title: The norm of the state after 62 units of time (NesterovNODE Figure 2)
     columns:

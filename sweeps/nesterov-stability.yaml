@@ -13,7 +13,7 @@ grid:
   step: &steps [0.1, 0.2, 0.5]
 include:
   - {model: *gnesterov, solver: [rk4, explicit_adams, dopri5], step: *steps}
-paper: {task: cifar10, gradient: adjoint, end: overshoot}
+paper: {gradient: adjoint, end: overshoot}
 report:
   - title: Euler's method, after the last epoch (NesterovNODE Figure 9)
     columns:

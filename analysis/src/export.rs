@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
+use std::fmt::{self, Write as _};
 use std::io::{self, Write};
 
 use itertools::Itertools;
 use polars::prelude::*;
+use rayon::prelude::*;
 use serde_json::{Map, Value};
 
 use crate::text::inert;
@@ -59,9 +61,13 @@ pub(crate) fn verbatim(text: &str) -> Cow<'_, str> {
 
 fn frame(results: &Results, escape: Escape) -> PolarsResult<DataFrame> {
     let rows = results.records().collect_vec();
+    let ids = rayon::join(
+        || displayed("training", rows.iter().map(|row| row.training)),
+        || displayed("evaluation", rows.iter().map(|row| row.evaluation)),
+    );
     let mut columns = vec![
-        text_column("training", rows.iter().map(|row| Some(row.training.to_string()))),
-        text_column("evaluation", rows.iter().map(|row| Some(row.evaluation.to_string()))),
+        ids.0,
+        ids.1,
         Column::new("seed".into(), rows.iter().map(|row| row.seed).collect_vec()),
         text_column("status", rows.iter().map(|row| Some(row.status.as_str()))),
         Column::new("attempts".into(), rows.iter().map(|row| row.attempts).collect_vec()),
@@ -84,19 +90,33 @@ fn frame(results: &Results, escape: Escape) -> PolarsResult<DataFrame> {
     }
 
     let known = results.sweep().metric_names().map(|name| -> &str { name });
-    for metric in known.chain(results.metrics.names()).unique() {
-        let (name, values) = (unique("metric", metric).into(), results.metrics.get(metric));
-        let column = Float64Chunked::from_iter_options(name, rows.iter().map(|row| values.of(row)))
-            .into_column();
-        let is_whole =
-            || column.f64().is_ok_and(|values| values.iter().flatten().all(|it| it.fract() == 0.0));
-        let is_count = COUNTS.contains(&metric) && is_whole();
-        columns.push(if is_count { column.cast(&DataType::Int64)? } else { column });
-    }
+    let metrics = known.chain(results.metrics.names()).unique();
+    let metrics = metrics.map(|metric| (unique("metric", metric), metric)).collect_vec();
+    let order = rows.iter().map(|row| row.index).collect_vec();
+    let measured = metrics.par_iter().map(|(name, metric)| {
+        let values = results.metrics.get(metric);
+        let column =
+            Float64Chunked::from_iter_options(name.into(), order.iter().map(|&it| values.at(it)));
+        let is_count =
+            COUNTS.contains(metric) && column.iter().flatten().all(|it| it.fract() == 0.0);
+        column.into_column().cast(&if is_count { DataType::Int64 } else { DataType::Float64 })
+    });
+    columns.extend(measured.collect::<PolarsResult<Vec<_>>>()?);
     let hardware = rows.iter().map(|row| Some(escape(results.hardware(row.hardware[0]?))));
     columns.push(text_column("hardware", hardware));
     columns.push(text_column("reason", rows.iter().map(|row| row.reason.as_deref().map(escape))));
     DataFrame::new(rows.len(), columns)
+}
+
+fn displayed(name: &str, values: impl ExactSizeIterator<Item = impl fmt::Display>) -> Column {
+    let (mut column, mut text) =
+        (StringChunkedBuilder::new(name.into(), values.len()), String::new());
+    for value in values {
+        text.clear();
+        write!(text, "{value}").expect("memory takes any write");
+        column.append_value(&text);
+    }
+    column.finish().into_column()
 }
 
 pub(crate) fn text_column(

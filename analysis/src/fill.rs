@@ -113,8 +113,13 @@ impl<'a> Numbers<'a> {
                 && row.no_verdict.is_none()
                 && chosen.departures.is_empty());
         let compared = ours.estimate.zip(published).filter(|_| is_comparable);
-        let their_seeds = self.selection.layout.paper_seeds;
-        let agrees = compared.and_then(|(ours, theirs)| verdict::agrees(ours, theirs, their_seeds));
+        let layout = self.selection.layout;
+        let decimals = || {
+            verdict::decimals(layout.rows.iter().filter_map(|it| it.published.get(metric).copied()))
+        };
+        let agrees = compared.and_then(|(ours, theirs)| {
+            verdict::agrees(ours, theirs, layout.paper_seeds, decimals())
+        });
         Cell::Metric(Measurement { published, agrees, ..ours })
     }
 

@@ -23,7 +23,11 @@ pub(crate) struct Values<'a>(&'a [f64]);
 
 impl Values<'_> {
     pub(crate) fn of(self, record: &Record) -> Option<f64> {
-        self.0.get(record.index as usize).copied().filter(|value| value.is_finite())
+        self.at(record.index)
+    }
+
+    pub(crate) fn at(self, index: u32) -> Option<f64> {
+        self.0.get(index as usize).copied().filter(|value| value.is_finite())
     }
 }
 

@@ -23,7 +23,7 @@ pub(crate) fn of_table(numbers: &Numbers, rows: &[TableRow]) -> Vec<String> {
     notes.extend(choices(numbers));
     notes.extend(timers(numbers));
     if measurements().any(|measurement| measurement.agrees.is_some()) {
-        notes.push("A published mean agrees if it lies within the 95% interval of its difference from ours.".to_owned());
+        notes.push("A published mean agrees with ours (≈) or differs (≠), by the 95% interval of the difference.".to_owned());
     }
     if measurements().any(|measurement| measurement.published.is_some()) {
         notes.extend(departures(numbers));
@@ -95,7 +95,12 @@ fn departures(numbers: &Numbers) -> Option<String> {
     let seeds = layout.paper_seeds.filter(|&theirs| theirs != ours);
     let seeds = seeds.map(|theirs| format!("seeds {ours} (paper: {theirs})"));
     let data = cautions::has_caveats(results).then(|| "other data".to_owned());
-    let settings = numbers.chosen.iter().flatten().flat_map(|it| &it.departures).unique().cloned();
+    let settings =
+        numbers.chosen.iter().flatten().flat_map(|it| &it.departures).unique().collect_vec();
+    let settings = settings.iter().map(|(ours, _)| ours).unique().map(|ours| {
+        let theirs = settings.iter().filter(|it| it.0 == *ours).map(|(_, theirs)| theirs);
+        format!("{ours} (paper: {})", theirs.format(" or "))
+    });
     let mut all = seeds.into_iter().chain(data).chain(settings).collect_vec();
     all.extend((all.is_empty() && numbers.is_reduced).then(|| "a subset of the data".to_owned()));
     (!all.is_empty())

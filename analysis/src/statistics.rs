@@ -1,12 +1,13 @@
 //! Means and spreads over seeds, for every condition at once.
 
+use std::cell::RefCell;
 use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 use itertools::{Itertools, izip};
 use odesweep_sweeps::report::Spread;
 use polars::prelude::*;
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 use statrs::statistics::Statistics;
 
 /// A mean over seeds. Its numbers are finite.
@@ -43,7 +44,21 @@ impl Estimate {
 
 /// How many standard errors the 95% interval of a mean of `n` samples reaches each way.
 pub(crate) fn student(n: u64) -> f64 {
-    StudentsT::new(0.0, 1.0, n as f64 - 1.0).expect("a spread takes two samples").inverse_cdf(0.975)
+    thread_local!(static KNOWN: RefCell<HashMap<u64, f64>> = RefCell::default());
+    KNOWN.with_borrow_mut(|known| *known.entry(n).or_insert_with(|| quantile(n)))
+}
+
+fn quantile(n: u64) -> f64 {
+    let freedom = n as f64 - 1.0;
+    if freedom < 1000.0 {
+        return StudentsT::new(0.0, 1.0, freedom)
+            .expect("a spread takes two samples")
+            .inverse_cdf(0.975);
+    }
+    // The library loses digits there, where Fisher's expansion has all that are needed.
+    let z = Normal::standard().inverse_cdf(0.975);
+    let terms = [(z.powi(3) + z) / 4.0, (5.0 * z.powi(5) + 16.0 * z.powi(3) + 3.0 * z) / 96.0];
+    z + terms[0] / freedom + terms[1] / freedom.powi(2)
 }
 
 /// Some metrics of the evaluations that succeeded, each with its `condition` and its `seed`.

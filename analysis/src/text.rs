@@ -87,6 +87,8 @@ pub(crate) fn latex(text: &str) -> String {
             '<' | '>' | '|' => return format!("${c}$"),
             '±' => r"$\pm$",
             '×' => r"$\times$",
+            '≈' => r"$\approx$",
+            '≠' => r"$\ne$",
             '≤' => r"$\le$",
             '≥' => r"$\ge$",
             '–' => "--",

@@ -16,11 +16,11 @@ PATIENCE_SECONDS = 30
 
 
 @contextlib.contextmanager
-def coordinator(bench: Bench, folder: pathlib.Path) -> Iterator[pathlib.Path]:
+def coordinator(bench: Bench, folder: pathlib.Path, cores: int = 1) -> Iterator[pathlib.Path]:
     """Gives its access file."""
     access, deadline = folder / "access.json", time.monotonic() + PATIENCE_SECONDS
     command = [str(bench.binary), "coordinator", f"--dir={folder}", "--listen=127.0.0.1"]
-    with processes.confined(1):
+    with processes.confined(cores):
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     with process:
         try:

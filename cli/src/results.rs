@@ -26,14 +26,20 @@ pub(crate) fn load_rows(
 ) -> anyhow::Result<(Results, Revision)> {
     let (provenance, pages) = reader.rows(revision)?;
     let (sender, received) = mpsc::sync_channel::<Vec<Row>>(PAGES_AHEAD);
+    // Pages go back to be freed: the allocator would lock if this thread took what the other gave up.
+    let (back, spent) = mpsc::channel();
     let source = provenance.source.unwrap_or_default();
     let results = thread::scope(|scope| {
         let taking = scope.spawn(|| {
             let mut results = start(&source)?;
-            received.into_iter().flatten().try_for_each(|row| results.add(&row))?;
+            for page in received {
+                page.iter().try_for_each(|row| results.add(row))?;
+                back.send(page).ok();
+            }
             anyhow::Ok(results)
         });
         for page in pages {
+            spent.try_iter().for_each(drop);
             if sender.send(page?).is_err() {
                 break;
             }

@@ -26,7 +26,11 @@ impl Axis {
         let ends = shown.iter().map(|&value| axis.place(value)).minmax().into_option();
         let (low, high) = ends.unwrap_or((0.0, 1.0));
         let is_flat = high - low <= 1e-9 * high.abs() || high - low < 1.0 / FURTHEST;
-        let margin = if is_flat { (0.05 * high.abs()).max(0.05) } else { 0.04 * (high - low) };
+        let margin = match is_flat {
+            true if is_logarithmic || high.abs() < 1.0 / FURTHEST => 0.5,
+            true => 0.5 * high.abs(),
+            false => 0.04 * (high - low),
+        };
         axis.is_whole = !is_logarithmic && shown.iter().all(|value| value.fract() == 0.0);
         Self { ends: [low - margin, high + margin], ..axis }
     }
@@ -84,7 +88,7 @@ impl ValueFormatter<f64> for Axis {
     /// Rounding takes away what summing the ticks has added.
     fn format(value: &f64) -> String {
         let rounded: f64 = format!("{value:.7e}").parse().unwrap_or(*value);
-        let is_plain = rounded == 0.0 || (1e-3..1e6).contains(&rounded.abs());
+        let is_plain = rounded == 0.0 || (1e-3..1e5).contains(&rounded.abs());
         if is_plain { (rounded + 0.0).to_string() } else { format!("{rounded:e}") }
     }
 

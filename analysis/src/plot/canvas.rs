@@ -1,7 +1,5 @@
 //! A figure: a title over a grid of panels, with a legend under them.
 
-use std::ops::Range;
-
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
@@ -41,6 +39,10 @@ pub(super) fn is_repeat(index: usize) -> bool {
     index >= COLOURS.len()
 }
 
+pub(super) fn marker(index: usize) -> ShapeStyle {
+    if is_repeat(index) { colour(index).stroke_width(px(2)) } else { colour(index).filled() }
+}
+
 pub(super) const fn px(pixels: u32) -> u32 {
     pixels * FINENESS
 }
@@ -70,8 +72,31 @@ pub(super) struct Figure<'a> {
     pub(super) columns: usize,
     /// Of a panel, in pixels.
     pub(super) size: [u32; 2],
-    /// A label for each [`colour`].
-    pub(super) legend: &'a [String],
+    pub(super) legend: Legend<'a>,
+}
+
+/// A label for each [`colour`].
+#[derive(Clone, Copy)]
+pub(super) enum Legend<'a> {
+    Lines(&'a [String]),
+    Points(&'a [String]),
+}
+
+impl Legend<'_> {
+    pub(super) const NONE: Self = Self::Lines(&[]);
+
+    fn draw_key(self, area: &Area, index: usize, x: u32, y: u32) -> Drawn {
+        let dash = |start, end| {
+            Rectangle::new([at(x + start, y + 7), at(x + end, y + 12)], colour(index).filled())
+        };
+        match self {
+            Self::Points(_) => area.draw(&Circle::new(at(x + 8, y + 10), px(5), marker(index))),
+            Self::Lines(_) if is_repeat(index) => {
+                area.draw(&dash(0, 6)).and(area.draw(&dash(10, 16)))
+            }
+            Self::Lines(_) => area.draw(&dash(0, 16)),
+        }
+    }
 }
 
 impl Figure<'_> {
@@ -80,8 +105,9 @@ impl Figure<'_> {
         let columns = self.columns.min(self.panels).max(1);
         let rows = self.panels.div_ceil(columns);
         let width = columns as u32 * self.size[0];
+        let (Legend::Lines(labels) | Legend::Points(labels)) = self.legend;
         let legend: Vec<_> =
-            self.legend.iter().map(|it| shortened(it, (width as usize - 60) / 7)).collect();
+            labels.iter().map(|it| shortened(it, (width as usize - 60) / 7)).collect();
         let entry = legend.iter().map(|label| text_width(label) + 44).max().unwrap_or(width);
         let abreast = (width.saturating_sub(20) / entry).max(1);
         let top = self.title.map_or(0, |_| LINE_HEIGHT + 8);
@@ -104,15 +130,7 @@ impl Figure<'_> {
                 .try_for_each(|(index, area)| draw(index, area))?;
             for (label, index) in legend.iter().zip(0..) {
                 let (x, y) = (20 + index % abreast * entry, bottom + index / abreast * LINE_HEIGHT);
-                let style = colour(index as usize).filled();
-                let swatches: &[Range<u32>] =
-                    if is_repeat(index as usize) { &[0..6, 10..16] } else { &[0..8, 8..16] };
-                for swatch in swatches {
-                    whole.draw(&Rectangle::new(
-                        [at(x + swatch.start, y + 7), at(x + swatch.end, y + 12)],
-                        style,
-                    ))?;
-                }
+                self.legend.draw_key(&whole, index as usize, x, y)?;
                 whole.draw_text(label, &font(12), at(x + 22, y + 4))?;
             }
             whole.present()?;

@@ -7,7 +7,7 @@ use odesweep_sweeps::report::{Along, Candidate};
 use plotters::prelude::*;
 
 use super::axis::Axis;
-use super::canvas::{Area, Drawn, Figure, chart, colour, is_repeat, px};
+use super::canvas::{Area, Drawn, Figure, Legend, chart, colour, is_repeat, px};
 use super::{Drawing, MAX_SEEDS, Plot, seeds};
 use crate::hardware::is_time;
 use crate::{AnalysisError, Curve, Estimate, Record, notes};
@@ -58,11 +58,16 @@ impl Drawing<'_> {
         };
         let size = if panels.len() == 1 { [640, 360] } else { [480, 300] };
         let (title, columns) = (self.plot.title.as_deref(), 2);
-        let svg = Figure { title, panels: panels.len(), columns, size, legend: &legend }.draw(
-            |index, area| {
-                draw(area, [x, panels[index].0], &panels[index].1, self.plot.is_logarithmic)
-            },
-        )?;
+        let svg =
+            Figure { title, panels: panels.len(), columns, size, legend: Legend::Lines(&legend) }
+                .draw(|index, area| {
+                draw(
+                    area,
+                    [x, self.heading(panels[index].0)],
+                    &panels[index].1,
+                    self.plot.is_logarithmic,
+                )
+            })?;
         let spread = notes::spread(self.selection.layout.spread);
         let which = if all > MAX_SEEDS as u64 {
             format!("the first {MAX_SEEDS} seeds")
@@ -166,8 +171,13 @@ impl Curve {
     /// Its first metrics by epoch, once it has any.
     pub fn plot(&self) -> Result<Option<Plot>, AnalysisError> {
         let names = self.names().take(MAX_PANELS).collect_vec();
-        let figure =
-            Figure { title: None, panels: names.len(), columns: 3, size: [380, 220], legend: &[] };
+        let figure = Figure {
+            title: None,
+            panels: names.len(),
+            columns: 3,
+            size: [380, 220],
+            legend: Legend::NONE,
+        };
         let panel = |index: usize, area: &Area| {
             let points =
                 self.points(names[index]).into_iter().map(|(epoch, y)| (epoch.into(), y, 0.0));

@@ -9,7 +9,7 @@ mod shares;
 
 use itertools::Itertools;
 use odesweep_sweeps::Status;
-use odesweep_sweeps::report::{Candidate, Picture, PlotLayout, Subject};
+use odesweep_sweeps::report::{Candidate, Layout, Picture, PlotLayout, Subject};
 
 use crate::selection::Selection;
 use crate::text::markdown;
@@ -43,13 +43,32 @@ struct Drawing<'a> {
     rows: Vec<(String, &'a Candidate)>,
 }
 
+impl Drawing<'_> {
+    /// What the table calls a metric.
+    fn heading<'a>(&'a self, metric: &'a str) -> &'a str {
+        let column = self.selection.layout.columns.iter().find(|column| column.name == metric);
+        column.map_or(metric, |column| &column.label)
+    }
+}
+
+/// With no headings above it, a bare number needs its axis's name.
+fn label(layout: &Layout, row: usize) -> String {
+    let parts =
+        layout.headings.iter().zip(&layout.rows[row].labels).filter(|(_, it)| !it.is_empty());
+    let parts = parts.map(|(axis, label)| match label.parse::<f64>() {
+        Ok(_) if !axis.is_empty() => format!("{axis} {label}"),
+        _ => label.clone(),
+    });
+    parts.format(", ").to_string()
+}
+
 /// There is no plot until there is something to draw.
 pub(crate) fn draw(
     selection: &Selection,
     plot: &PlotLayout,
     chosen: &[Option<&Candidate>],
 ) -> Result<Option<Plot>, AnalysisError> {
-    let label = |(row, candidate): (usize, _)| (selection.layout.rows[row].label(), candidate);
+    let label = |(row, candidate): (usize, _)| (label(selection.layout, row), candidate);
     let rows = rows(plot, chosen).take(MAX_ROWS).map(label).collect();
     let drawing = Drawing { selection, plot, rows };
     let mut drawn = match &plot.subject {

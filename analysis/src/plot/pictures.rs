@@ -7,7 +7,7 @@ use plotters::coord::ranged1d::Ranged;
 use plotters::prelude::*;
 
 use super::axis::Axis;
-use super::canvas::{Area, Drawn, Figure, at, colour, font, px, shortened};
+use super::canvas::{Area, Drawn, Figure, Legend, at, colour, font, px, shortened};
 use super::{Drawing, Plot, seeds};
 use crate::{AnalysisError, Curve};
 
@@ -27,8 +27,13 @@ impl Drawing<'_> {
             .take_while(|frame| first.series(&format!("position.{frame}.0")).is_some())
             .count();
         let (title, size) = (self.plot.title.as_deref(), [SIDE, SIDE + HEADING]);
-        let figure =
-            Figure { title, panels: rows.len() * frames, columns: frames, size, legend: &[] };
+        let figure = Figure {
+            title,
+            panels: rows.len() * frames,
+            columns: frames,
+            size,
+            legend: Legend::NONE,
+        };
         let svg = figure.draw(|index, area| {
             let ((label, curve), frame) = (rows[index / frames], index % frames);
             let heading = if frame == 0 { shortened(label, 100) } else { String::new() };
@@ -47,11 +52,10 @@ impl Drawing<'_> {
             return Ok(None);
         };
         let (title, size) = (self.plot.title.as_deref(), [LARGE_SIDE, LARGE_SIDE + HEADING]);
-        let svg = Figure { title, panels: rows.len(), columns: 5, size, legend: &[] }.draw(
-            |index, area| {
+        let svg = Figure { title, panels: rows.len(), columns: 5, size, legend: Legend::NONE }
+            .draw(|index, area| {
                 draw_density(&framed(area, &shortened(rows[index].0, 30))?, grids[index], peak)
-            },
-        )?;
+            })?;
         let caption =
             format!("The first seed's density, from 0 in white to {peak:.2} in full colour.");
         Ok(Some(Plot { caption, svg }))

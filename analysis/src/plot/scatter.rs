@@ -5,7 +5,7 @@ use odesweep_sweeps::report::{Goal, Spread};
 use plotters::prelude::*;
 
 use super::axis::Axis;
-use super::canvas::{Area, Drawn, Figure, chart, colour, is_repeat, px};
+use super::canvas::{Area, Drawn, Figure, Legend, chart, colour, marker, px};
 use super::{Drawing, Plot};
 use crate::hardware::is_time;
 use crate::{AnalysisError, Estimate, notes};
@@ -39,7 +39,7 @@ impl Drawing<'_> {
             panels: panels.len(),
             columns: 2,
             size,
-            legend: &legend,
+            legend: Legend::Points(&legend),
         };
         let spread = self.selection.layout.spread;
         let svg = figure.draw(|index, area| {
@@ -102,9 +102,7 @@ fn draw(
         chart.draw_series(
             bars.map(|bar| PathElement::new(bar, colour(row).mix(0.5).stroke_width(px(1)))),
         )?;
-        let style =
-            if is_repeat(row) { colour(row).stroke_width(px(2)) } else { colour(row).filled() };
-        chart.draw_series([Circle::new((x.mean, y.mean), px(5), style)])?;
+        chart.draw_series([Circle::new((x.mean, y.mean), px(5), marker(row))])?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use plotters::prelude::*;
 
-use super::canvas::{Figure, at, colour, font, shortened, text_width};
+use super::canvas::{Figure, Legend, at, colour, font, shortened, text_width};
 use super::{Drawing, Plot};
 use crate::AnalysisError;
 
@@ -36,7 +36,7 @@ impl Drawing<'_> {
             panels: bars.len(),
             columns: 1,
             size,
-            legend: &legend,
+            legend: Legend::Lines(&legend),
         };
         let svg = figure.draw(|index, area| {
             let ((label, shares), mut done) = (&bars[index], 0.0);

@@ -17,7 +17,7 @@ impl Render for Table {
                 thead { tr { @for column in &columns { th { (printable(&column.heading)) } } } }
                 tbody { @for row in 0..self.rows.len() {
                     tr { @for column in &columns {
-                        td.best[column.is_best(row)] { (printable(&column.line(row))) }
+                        td.best[column.is_best(row)] { @for line in &column.cells[row] { div { (printable(line)) } } }
                     } }
                 } }
             } }

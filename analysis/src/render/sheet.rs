@@ -6,6 +6,7 @@ use itertools::Itertools;
 use odesweep_sweeps::report::{Column, Spread};
 
 use super::digits::Digits;
+use crate::verdict::decimals;
 use crate::{Cell, Estimate, Measurement, Table};
 
 pub(super) const NOTHING: &str = "–";
@@ -146,7 +147,8 @@ fn metric_columns(
 
     let differences =
         measurements.iter().map(|measurement| difference(measurement, digits)).collect_vec();
-    let published = measurements.iter().map(|measurement| published(measurement)).collect_vec();
+    let published =
+        measurements.iter().map(|measurement| published(measurement, column.digits)).collect_vec();
     for (name, texts) in [("Δ", differences), ("paper", published)] {
         match extras {
             _ if texts.iter().all(Option::is_none) => {}
@@ -190,12 +192,15 @@ fn difference(measurement: &Measurement, digits: Digits) -> Option<String> {
     Some(format!("{} ({n})", plus_minus(format!("{sign}{}", write(mean.abs())), spread.map(write))))
 }
 
-/// With the paper's own digits.
-fn published(measurement: &Measurement) -> Option<String> {
-    let verdict =
-        measurement.agrees.map_or("", |agrees| if agrees { " agrees" } else { " differs" });
+/// With all of the paper's digits, and zeros up to the column's.
+fn published(measurement: &Measurement, digits: Option<u8>) -> Option<String> {
+    let verdict = measurement.agrees.map_or("", |agrees| if agrees { "≈ " } else { "≠ " });
     measurement.published.map(|published| {
-        plus_minus(published.mean.to_string(), published.sd.map(|sd| sd.to_string())) + verdict
+        let decimals = decimals([published].into_iter()).max(digits.unwrap_or(0).into());
+        plus_minus(
+            format!("{verdict}{:.decimals$}", published.mean),
+            published.sd.map(|sd| sd.to_string()),
+        )
     })
 }
 

@@ -34,7 +34,7 @@ fn verdicts(table: &Table) -> Vec<Option<bool>> {
 fn published_mean_agrees_within_the_interval_and_a_time_gets_no_verdict() {
     let table = table(SWEEP, outcome);
     assert_eq!(verdicts(&table), [Some(false), Some(true), None]);
-    for text in ["Test loss", "**1.01 ± 0.01 (3)**", "2.5 ± 0.1 differs", "1.05 ± 0.1 agrees"] {
+    for text in ["Test loss", "**1.01 ± 0.01 (3)**", "≠ 2.50 ± 0.1", "≈ 1.05 ± 0.1"] {
         assert!(table.markdown().contains(text), "{}", table.markdown());
     }
 }
@@ -43,7 +43,7 @@ fn published_mean_agrees_within_the_interval_and_a_time_gets_no_verdict() {
 fn run_that_differs_from_the_papers_lists_how_and_gets_no_verdict() {
     for (change, listed) in [
         ("seeds=2", "seeds 2 (paper: 3)"),
-        ("epochs=7", "epochs 7 (paper: 300)"),
+        ("epochs=7", "epochs 7 (paper: 200)"),
         ("gradient=backprop", "gradient backprop (paper: adjoint)"),
         ("tolerance=1e-3", "tolerance 0.001 (paper: 1e-7)"),
         ("train_limit=9", "train_limit 9 (paper: none)"),

@@ -160,3 +160,14 @@ fn sweep_with_no_axis_has_one_row_and_no_labels() {
     assert!(table.terminal().contains("\n(0 of 3; 3 pending)"), "{}", table.terminal());
     assert!(table.csv().starts_with("accuracy_mean,"), "{}", table.csv());
 }
+
+#[test]
+fn long_table_goes_on_over_latex_pages_and_loses_no_row() {
+    let text =
+        format!("{{name: t, task: point_cloud, grid: {{epochs: [{}]}}}}", (1..=70).join(","));
+    let latex = table(&text, typical).latex();
+    assert_eq!(
+        (latex.matches("\\begin{table}").count(), latex.matches("(1) \\\\").count()),
+        (3, 70)
+    );
+}

@@ -77,7 +77,7 @@ fn frame(title: &str, home: &str, is_live: bool, main: &Markup) -> Html<String> 
 
 pub(super) fn bar(progress: &Progress) -> Markup {
     let tally = progress.evaluations.unwrap_or_default();
-    html! { progress max=(tally.total()) value=(tally.finished() + tally.pruned) {} }
+    html! { progress.failed[tally.failed > 0] max=(tally.total()) value=(tally.finished() + tally.pruned) {} }
 }
 
 /// Its counts, the time that is left and what it waits for.

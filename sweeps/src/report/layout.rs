@@ -124,7 +124,7 @@ impl Builder<'_> {
         Err(Problem::Impossible(message.to_owned()).at(*origin))
     }
 
-    fn departures(&self, row: usize, training: &Value) -> Vec<String> {
+    fn departures(&self, row: usize, training: &Value) -> Vec<(String, String)> {
         let compared = self.table.rows.get(row).filter(|spec| !spec.row.published.is_empty());
         let Some((paper, spec)) = self.paper.zip(compared) else { return Vec::new() };
         let selected = self.table.selector.iter().chain([&spec.selector]).flat_map(Selector::paths);

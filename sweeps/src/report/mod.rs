@@ -126,8 +126,8 @@ pub struct Candidate {
     pub cell: usize,
     /// Its values for the table's columns of settings.
     pub settings: Labels,
-    /// How it differs from the paper's run, if its row has published numbers.
-    pub departures: Vec<String>,
+    /// How it differs from the paper's run, if its row has published numbers: each setting with our value, and theirs.
+    pub departures: Vec<(String, String)>,
 }
 
 /// A number from a paper.

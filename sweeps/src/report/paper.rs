@@ -35,16 +35,18 @@ impl Paper {
         Ok(Self { seeds: seeds.map(|seeds| seeds as u64), settings })
     }
 
-    /// Each as `epochs 2 (paper: 10)`. What a row itself selects or tunes is in `varied`, and is the
+    /// Each as `epochs 2` and `10`. What a row itself selects or tunes is in `varied`, and is the
     /// paper's as the file has it.
     pub(super) fn departures(
         &self,
         point: &Value,
         varied: &[&Path],
         registry: &Registry,
-    ) -> Vec<String> {
-        let mut theirs =
-            registry.task(point["task"].name()).defaults(point["model"].name()).clone();
+    ) -> Vec<(String, String)> {
+        let task = registry.task(point["task"].name());
+        let mut theirs = task.defaults(point["model"].name()).clone();
+        let options = registry.blank(task.task.description.options).options;
+        Path::of("task").assign(&mut theirs, &Value { options, ..point["task"].clone() });
         self.settings.point(0).apply(&mut theirs);
         for path in varied.iter().filter(|path| !path.is_evaluation()) {
             let (key, mut own) = (path.first(), point[path.first()].clone());
@@ -74,12 +76,15 @@ fn forget_override(value: &mut Value) {
     }
 }
 
-fn compare(path: String, ours: &Value, theirs: &Value, found: &mut Vec<String>) {
+fn compare(path: String, ours: &Value, theirs: &Value, found: &mut Vec<(String, String)>) {
     let is_inherited = path.contains('.') && !ours.is_written() && path.starts_with("solver");
     if NEUTRAL.contains(&&*path)
         || is_inherited
         || (REPEATED.contains(&&*path) && !ours.is_written())
     {
+        return;
+    }
+    if matches!(theirs.data, Data::Missing) && !matches!(ours.origin, Origin::Override(_)) {
         return;
     }
     let is_list = matches!(ours.data, Data::List(_));
@@ -93,6 +98,6 @@ fn compare(path: String, ours: &Value, theirs: &Value, found: &mut Vec<String>) 
             Data::Missing => "as in the file".to_owned(),
             _ => value.to_string(),
         };
-        found.push(format!("{path} {} (paper: {})", text(ours), text(theirs)));
+        found.push((format!("{path} {}", text(ours)), text(theirs)));
     }
 }

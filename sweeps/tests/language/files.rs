@@ -126,11 +126,15 @@ fn too_many_trainings_are_refused_before_any_is_expanded() {
 
 #[test]
 fn examples_in_the_documentation_are_valid() {
-    let pages = [include_str!("../../../docs/sweeps.md"), include_str!("../../../docs/reports.md")];
+    let pages = [
+        include_str!("../../../docs/sweeps.md"),
+        include_str!("../../../docs/reports.md"),
+        include_str!("../../../docs/plots.md"),
+    ];
     let examples = pages.iter().flat_map(|page| page.split("```yaml").skip(1));
     let trainings =
         examples.map(|example| parse(example.split("```").next().unwrap()).plan().trainings);
-    assert_eq!(trainings.collect::<Vec<_>>(), [8, 5, 54, 3, 15]);
+    assert_eq!(trainings.collect::<Vec<_>>(), [8, 5, 54, 3, 15, 15]);
 }
 
 #[test]

@@ -94,7 +94,7 @@ fn report_that_could_not_be_filled_in_is_refused_before_any_training() {
         ("tune: {over: epochs, by: {min: loss, within: 5%}}", "5%", "would do nothing"),
         ("tune: {over: epochs, by: {min: loss, max: nfe}}", "{min", "either `min` or `max`"),
         (
-            "tune: {over: epochs, at: {integrator: rk4}, by: {min: loss}}",
+            "tune: {over: epochs, at: {integrator: rk4}, by: {min: train_loss}}",
             "{integrator",
             "matches no evaluation",
         ),
