@@ -36,12 +36,12 @@ impl Results {
 
     /// Writes the report in every format, and the rows as `results.parquet`, into a folder that it makes if need be.
     pub fn write_report(&self, folder: &Path) -> Result<Report, AnalysisError> {
-        let (report, rows) = thread::scope(|scope| {
+        let documents = || self.report().and_then(|report| Ok((report.files()?, report)));
+        let (documents, rows) = thread::scope(|scope| {
             let rows = scope.spawn(|| export::parquet(self));
-            (self.report(), rows.join().expect("an export does not panic"))
+            (documents(), rows.join().expect("an export does not panic"))
         });
-        let report = report?;
-        let mut files = report.files()?;
+        let (mut files, report) = documents?;
         files.push(("results.parquet".to_owned(), rows?));
 
         let failed = |path: &Path, source| AnalysisError::Report { path: path.to_owned(), source };
@@ -87,7 +87,7 @@ impl Report {
 
     /// The tables, as a whole LaTeX document.
     pub fn latex(&self) -> String {
-        latex::document(self.tables())
+        latex::document(&self.tables().map(Table::latex).collect_vec())
     }
 
     /// The tables and the plots, as one page that needs no other file.
@@ -97,9 +97,10 @@ impl Report {
 
     fn files(&self) -> Result<Vec<(String, Vec<u8>)>, AnalysisError> {
         let (mut files, mut markdown, mut numbers) = (Vec::new(), Vec::new(), 1..);
+        let latex = self.tables().map(Table::latex).collect_vec();
         for ((table, plots), number) in self.parts.iter().zip(1..) {
             files.push((format!("table-{number}.csv"), table.csv().into()));
-            files.push((format!("table-{number}.tex"), table.latex().into()));
+            files.push((format!("table-{number}.tex"), latex[number - 1].clone().into()));
             files.push((format!("table-{number}.parquet"), table.parquet()?));
             markdown.push(table.markdown());
             for (plot, number) in plots.iter().zip(&mut numbers) {
@@ -108,7 +109,8 @@ impl Report {
                 files.push((name, plot.svg.clone().into()));
             }
         }
-        let documents = [("md", markdown.join("\n")), ("tex", self.latex()), ("html", self.html())];
+        let documents =
+            [("md", markdown.join("\n")), ("tex", latex::document(&latex)), ("html", self.html())];
         files.extend(
             documents.map(|(extension, text)| (format!("report.{extension}"), text.into())),
         );

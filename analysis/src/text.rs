@@ -61,49 +61,58 @@ const GREEK: [(char, &str); 2] = [
 /// Writes text for pdfLaTeX. A character that it has no glyph for is spelt by its code, as `U+4E2D`.
 pub(crate) fn latex(text: &str) -> String {
     let text = printable(text);
-    let escape = |(offset, c): (usize, char)| {
-        let (before, after) = (&text[..offset], &text[offset + c.len_utf8()..]);
-        let greek = GREEK.iter().find_map(|(first, all)| {
-            all.split(' ').nth((c as usize).checked_sub(*first as usize)?)
-        });
-        let symbol = match c {
-            '&' | '%' | '$' | '#' | '_' | '{' | '}' => return format!("\\{c}"),
-            '-' if !before.ends_with(char::is_alphanumeric)
-                && after.starts_with(|c: char| c.is_ascii_digit()) =>
-            {
-                "$-$"
-            }
+    let escape = |(offset, c): (usize, char)| -> Cow<'_, str> {
+        let (before, rest) = text.split_at(offset);
+        let (itself, after) = rest.split_at(c.len_utf8());
+        let is_minus =
+            || !before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_numeric);
+        match c {
+            '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{c}").into(),
+            '-' if is_minus() => "$-$".into(),
             // Each could join a ligature, or be taken as an argument of the `\\` before it.
             '-' | '[' | ']' | '*' | '`' | '\'' | ','
                 if before.is_empty() || before.ends_with([c, '!', '?']) =>
             {
-                return format!("{{}}{c}");
+                format!("{{}}{c}").into()
             }
-            '"' if before.is_empty() || before.ends_with([' ', '(']) => "``",
-            '"' => "''",
-            '\\' => r"\textbackslash{}",
-            '^' => r"\textasciicircum{}",
-            '~' => r"\textasciitilde{}",
-            '<' | '>' | '|' => return format!("${c}$"),
-            '±' => r"$\pm$",
-            '×' => r"$\times$",
-            '≈' => r"$\approx$",
-            '≠' => r"$\ne$",
-            '≤' => r"$\le$",
-            '≥' => r"$\ge$",
-            '–' => "--",
-            _ if c.is_ascii()
-                || (('À'..='ž').contains(&c) && !"ĦħĸĿŀŉŦŧ".contains(c))
-                || "—‘’“”…°µ²³".contains(c) =>
-            {
-                return c.to_string();
-            }
-            _ => {
-                return greek
-                    .map_or_else(|| format!("U+{:04X}", c as u32), |name| format!("${name}$"));
-            }
-        };
-        symbol.to_owned()
+            '"' if before.is_empty() || before.ends_with([' ', '(']) => "``".into(),
+            _ => symbol(c).map_or_else(|| letter(c, itself), Cow::Borrowed),
+        }
     };
     text.char_indices().map(escape).collect()
+}
+
+fn symbol(c: char) -> Option<&'static str> {
+    Some(match c {
+        '"' => "''",
+        '\\' => r"\textbackslash{}",
+        '^' => r"\textasciicircum{}",
+        '~' => r"\textasciitilde{}",
+        '<' => "$<$",
+        '>' => "$>$",
+        '|' => "$|$",
+        '±' => r"$\pm$",
+        '×' => r"$\times$",
+        '≈' => r"$\approx$",
+        '≠' => r"$\ne$",
+        '≤' => r"$\le$",
+        '≥' => r"$\ge$",
+        '–' => "--",
+        _ => return None,
+    })
+}
+
+fn letter(c: char, itself: &str) -> Cow<'_, str> {
+    let is_latin = || ('À'..='ž').contains(&c) && !"ĦħĸĿŀŉŦŧ".contains(c);
+    if c.is_ascii() || is_latin() || "—‘’“”…°µ²³".contains(c) {
+        return itself.into();
+    }
+    let name = |(first, all): &(char, &'static str)| {
+        all.split(' ').nth((c as usize).checked_sub(*first as usize)?)
+    };
+    GREEK
+        .iter()
+        .find_map(name)
+        .map_or_else(|| format!("U+{:04X}", c as u32), |it| format!("${it}$"))
+        .into()
 }

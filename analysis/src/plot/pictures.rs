@@ -56,6 +56,8 @@ impl Drawing<'_> {
             .draw(|index, area| {
                 draw_density(&framed(area, &shortened(rows[index].0, 30))?, grids[index], peak)
             })?;
+        // Smoothed edges would show as seams between the cells.
+        let svg = svg.replacen("<svg ", "<svg shape-rendering=\"crispEdges\" ", 1);
         let caption =
             format!("The first seed's density, from 0 in white to {peak:.2} in full colour.");
         Ok(Some(Plot { caption, svg }))

@@ -46,7 +46,7 @@ impl Drawing<'_> {
             let (y, points) = &panels[index];
             draw(
                 area,
-                [x, y],
+                [x, y].map(|it| self.heading(it)),
                 points,
                 &self.front([x, y], points),
                 spread,

@@ -50,6 +50,6 @@ impl Table {
     }
 }
 
-pub(crate) fn document<'a>(tables: impl Iterator<Item = &'a Table>) -> String {
-    format!("{PREAMBLE}\n{}\n\\end{{document}}\n", tables.map(Table::latex).format("\n"))
+pub(crate) fn document(tables: &[String]) -> String {
+    format!("{PREAMBLE}\n{}\n\\end{{document}}\n", tables.join("\n"))
 }
