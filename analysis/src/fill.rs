@@ -78,7 +78,7 @@ impl<'a> Numbers<'a> {
                 row.cells.push(Cell::Setting(epoch.map(|epoch| epoch.to_string())));
             }
         }
-        if let Some(order) = &layout.order {
+        if let Some(order) = layout.order.as_ref().filter(|it| self.can_rank(&it.metric)) {
             let losses =
                 self.chosen.iter().map(|&chosen| self.loss(&order.metric, order.goal, chosen));
             let ranked = losses.map(|loss| loss.unwrap_or(f64::INFINITY)).zip(rows);
@@ -92,6 +92,10 @@ impl<'a> Numbers<'a> {
     /// The processors of the rows' times of one metric.
     pub(crate) fn timers(&self, metric: &str) -> impl Iterator<Item = Option<&str>> {
         self.chosen.iter().map(move |&chosen| self.selection.timer(chosen?.condition, metric))
+    }
+
+    fn can_rank(&self, metric: &str) -> bool {
+        self.selection.can_rank(metric, self.chosen.iter().flatten().map(|it| it.condition))
     }
 
     pub(crate) fn tally_of_candidates(&self, row: &LayoutRow) -> Tally {
@@ -115,7 +119,8 @@ impl<'a> Numbers<'a> {
         let compared = ours.estimate.zip(published).filter(|_| is_comparable);
         let layout = self.selection.layout;
         let decimals = || {
-            verdict::decimals(layout.rows.iter().filter_map(|it| it.published.get(metric).copied()))
+            let all = layout.rows.iter().filter_map(|row| row.published.get(metric));
+            verdict::decimals(all.flat_map(|it| [it.mean].into_iter().chain(it.sd)), column.digits)
         };
         let agrees = compared.and_then(|(ours, theirs)| {
             verdict::agrees(ours, theirs, layout.paper_seeds, decimals())
@@ -135,7 +140,7 @@ impl<'a> Numbers<'a> {
         let n = estimate.map_or(0, |estimate| estimate.n);
         Measurement {
             estimate,
-            shortfall: tally.shortfall(n, selection.has_other_timers(condition, metric)),
+            shortfall: tally.shortfall(n, selection.why_unmeasured(condition, metric)),
             difference: differences.and_then(|(_, differences)| differences.get(metric, condition)),
             ..Measurement::default()
         }
@@ -154,9 +159,7 @@ impl<'a> Numbers<'a> {
         let losses =
             self.chosen.iter().map(|&chosen| self.loss(metric, goal, chosen)).collect_vec();
         let best = losses.iter().flatten().copied().reduce(f64::min);
-        if losses.iter().flatten().all_equal()
-            || (is_time(metric) && !self.timers(metric).flatten().all_equal())
-        {
+        if losses.iter().flatten().all_equal() || !self.can_rank(metric) {
             return;
         }
         for (row, loss) in rows.iter_mut().zip(losses) {
@@ -168,6 +171,7 @@ impl<'a> Numbers<'a> {
 
     fn why_none_is_chosen(&self, row: &LayoutRow) -> String {
         match self.tally_of_candidates(row).unsuccessful() {
+            _ if !self.selection.can_tune(row) => "untuned; timed on different hardware".to_owned(),
             reasons if reasons.is_empty() => "untuned; a criterion was not measured".to_owned(),
             reasons => format!("untuned; {reasons}"),
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexSet;
 use itertools::Itertools;
-use odesweep_sweeps::report::{Candidate, Criterion, Epoch, Layout};
+use odesweep_sweeps::report::{Candidate, Criterion, Epoch, Layout, LayoutRow};
 use polars::error::PolarsResult;
 
 use crate::hardware::is_time;
@@ -23,7 +23,9 @@ impl<'a> Selection<'a> {
         let epoch = |condition| match &layout.epoch {
             Epoch::Last => None,
             Epoch::Number(epoch) => Some((condition, *epoch)),
-            Epoch::Best(criterion) => Some((condition, best_epoch(results, condition, criterion)?)),
+            Epoch::Best(criterion) => {
+                Some((condition, best_epoch(results, layout, condition, criterion)?))
+            }
         };
         Self { results, layout, epochs: conditions(layout).filter_map(epoch).collect() }
     }
@@ -43,6 +45,7 @@ impl<'a> Selection<'a> {
         let seeds = self.results.sweep().plan().seeds;
         let chosen = rows.map(|row| match &row.candidates[..] {
             [only] => Some(only),
+            _ if !self.can_tune(row) => None,
             candidates => tune::choose(candidates, &tuning.by, &estimates, seeds),
         });
         Ok(chosen.collect())
@@ -71,9 +74,25 @@ impl<'a> Selection<'a> {
         self.results.commonest_timer(self.results.successes(condition), metric, self.is_on_curves())
     }
 
-    /// Whether some seed's time is left out.
-    pub(crate) fn has_other_timers(&self, condition: usize, metric: &str) -> bool {
-        is_time(metric) && !self.results.successes(condition).all(self.counts(condition, metric))
+    /// Why a seed that succeeded may lack a metric, if it is not that it has none.
+    pub(crate) fn why_unmeasured(&self, condition: usize, metric: &str) -> Option<&'static str> {
+        let (mut seeds, last) =
+            (self.results.successes(condition), self.results.metrics.get(metric));
+        if is_time(metric) && !seeds.clone().all(self.counts(condition, metric)) {
+            return Some("on other hardware");
+        }
+        (self.is_on_curves() && seeds.any(|it| last.of(it).is_some()))
+            .then_some("not measured in that epoch")
+    }
+
+    /// Whether one of these conditions can be called better than another.
+    pub(crate) fn can_rank(&self, metric: &str, conditions: impl Iterator<Item = usize>) -> bool {
+        !is_time(metric) || conditions.filter_map(|it| self.timer(it, metric)).all_equal()
+    }
+
+    pub(crate) fn can_tune(&self, row: &LayoutRow) -> bool {
+        let mut criteria = self.layout.tuning.iter().flat_map(|tuning| &tuning.by);
+        criteria.all(|it| self.can_rank(&it.metric, row.candidates.iter().map(|it| it.judged_at)))
     }
 
     fn is_on_curves(&self) -> bool {
@@ -108,11 +127,23 @@ fn conditions(layout: &Layout) -> impl Iterator<Item = usize> {
     candidates.flat_map(|candidate| [candidate.condition, candidate.judged_at]).unique()
 }
 
-/// Among the epochs at which every seed that succeeded was measured. A tie goes to the first.
-fn best_epoch(results: &Results, condition: usize, criterion: &Criterion) -> Option<u32> {
+/// Among the epochs at which every seed that succeeded was measured, in all that the table shows. A tie goes to the first.
+fn best_epoch(
+    results: &Results,
+    layout: &Layout,
+    condition: usize,
+    criterion: &Criterion,
+) -> Option<u32> {
     let mut values = BTreeMap::<_, Vec<_>>::new();
     for record in results.successes(condition) {
-        for (epoch, value) in results.points(record, &criterion.metric) {
+        let shown =
+            layout.columns.iter().filter_map(|it| Some(results.points(record, it.metric()?)));
+        let shown = shown.filter(|points| !points.is_empty()).collect_vec();
+        let is_whole = |&(epoch, _): &(u32, f64)| {
+            shown.iter().all(|it| it.binary_search_by_key(&epoch, |it| it.0).is_ok())
+        };
+        for (epoch, value) in results.points(record, &criterion.metric).into_iter().filter(is_whole)
+        {
             values.entry(epoch).or_default().push(criterion.goal.as_loss(value));
         }
     }

@@ -29,15 +29,16 @@ impl Tally {
     }
 
     pub(crate) fn is_unfinished(self) -> bool {
-        self.count(Status::Pending) + self.count(Status::Running) > 0
+        let open = [Status::Pending, Status::Running, Status::Failed, Status::Cancelled];
+        open.into_iter().any(|status| self.count(status) > 0)
     }
 
     /// Why a metric has only `n` seeds, as in "2 of 3; 1 diverged". A metric that no seed gave although
     /// all succeeded does not apply to the condition, which is no shortfall.
-    pub(crate) fn shortfall(self, n: u64, is_for_hardware: bool) -> Option<String> {
+    pub(crate) fn shortfall(self, n: u64, cause: Option<&str>) -> Option<String> {
         let does_not_apply =
-            n == 0 && !is_for_hardware && self.count(Status::Succeeded) == self.total();
-        let unmeasured = if is_for_hardware { "on other hardware" } else { "not measured" };
+            n == 0 && cause.is_none() && self.count(Status::Succeeded) == self.total();
+        let unmeasured = cause.unwrap_or("not measured");
         (n < self.total() && !does_not_apply)
             .then(|| format!("{n} of {}; {}", self.total(), self.reasons(n, unmeasured)))
     }

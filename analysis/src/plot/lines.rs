@@ -40,17 +40,11 @@ impl Drawing<'_> {
             return Ok(None);
         }
         let all = self.selection.results.sweep().plan().seeds;
-        let label = |(row, (label, _)): (usize, &(String, _))| match panels
-            .iter()
-            .map(|(_, lines)| lines[row].seeds)
-            .max()
-            .unwrap_or(0)
-        {
-            n if n < all.min(MAX_SEEDS as u64) => format!("{label} ({n} of {all} seeds)"),
-            _ => label.clone(),
-        };
+        let counted =
+            |row: usize| panels.iter().map(|(_, lines)| lines[row].seeds).max().unwrap_or(0);
         let legend =
-            self.rows.iter().enumerate().map(label).filter(|it| !it.is_empty()).collect_vec();
+            (0..self.rows.len()).map(|row| self.entry(row, counted(row), MAX_SEEDS as u64));
+        let legend = legend.filter(|it| !it.is_empty()).collect_vec();
         let x = match along {
             Along::Epoch => "epoch",
             Along::Time => "seconds of training",

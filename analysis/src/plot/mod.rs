@@ -44,6 +44,16 @@ struct Drawing<'a> {
 }
 
 impl Drawing<'_> {
+    /// A row's entry in a legend, which counts its seeds if they are fewer than the plot could take.
+    fn entry(&self, row: usize, seeds: u64, most: u64) -> String {
+        let (label, all) = (&self.rows[row].0, self.selection.results.sweep().plan().seeds);
+        if seeds < all.min(most) {
+            format!("{label} ({seeds} of {all} seeds)")
+        } else {
+            label.clone()
+        }
+    }
+
     /// What the table calls a metric.
     fn heading<'a>(&'a self, metric: &'a str) -> &'a str {
         let column = self.selection.layout.columns.iter().find(|column| column.name == metric);

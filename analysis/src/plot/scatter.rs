@@ -7,7 +7,6 @@ use plotters::prelude::*;
 use super::axis::Axis;
 use super::canvas::{Area, Drawn, Figure, Legend, chart, colour, marker, px};
 use super::{Drawing, Plot};
-use crate::hardware::is_time;
 use crate::{AnalysisError, Estimate, notes};
 
 /// A row's place among those drawn, and its two estimates.
@@ -25,14 +24,25 @@ impl Drawing<'_> {
         let points = |y: &str| {
             let both =
                 |condition| Some([estimates.get(x, condition)?, estimates.get(y, condition)?]);
-            conditions().enumerate().filter_map(|(row, it)| Some((row, both(it)?))).collect_vec()
+            let points = conditions().enumerate().filter_map(|(row, it)| Some((row, both(it)?)));
+            points.filter(|(_, [_, y])| y.mean > 0.0 || !self.plot.is_logarithmic).collect_vec()
         };
         let panels =
             names.iter().map(|y| (y, points(y))).filter(|(_, it)| !it.is_empty()).collect_vec();
         if panels.is_empty() {
             return Ok(None);
         }
-        let legend = self.rows.iter().map(|(label, _)| label.clone()).collect_vec();
+        let seeds = |row| {
+            panels
+                .iter()
+                .flat_map(|(_, it)| it)
+                .filter(|it| it.0 == row)
+                .map(|(_, [x, y])| x.n.min(y.n))
+                .max()
+        };
+        let legend = (0..self.rows.len())
+            .map(|row| self.entry(row, seeds(row).unwrap_or(0), u64::MAX))
+            .collect_vec();
         let size = if panels.len() == 1 { [640, 400] } else { [480, 340] };
         let figure = Figure {
             title: self.plot.title.as_deref(),
@@ -63,12 +73,11 @@ impl Drawing<'_> {
     /// The Pareto front, from the best on the horizontal axis. Times from different processors have none.
     fn front(&self, names: [&str; 2], points: &[Point]) -> Vec<(f64, f64)> {
         let goal = |name: &str| {
-            let timers =
-                self.rows.iter().filter_map(|(_, row)| self.selection.timer(row.condition, name));
+            let conditions = self.rows.iter().map(|(_, row)| row.condition);
             let column = self.selection.layout.columns.iter().find(|column| column.name == name);
             column
                 .map_or(Goal::of(name), |column| column.best)
-                .filter(|_| !is_time(name) || timers.clone().all_equal())
+                .filter(|_| self.selection.can_rank(name, conditions))
         };
         let Some((across, up)) = goal(names[0]).zip(goal(names[1])) else { return Vec::new() };
         let seeds = self.selection.results.sweep().plan().seeds;

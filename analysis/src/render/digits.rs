@@ -43,6 +43,8 @@ impl Digits {
     }
 
     fn hides(self, number: f64) -> bool {
-        !self.are_given && number != 0.0 && number.abs() < 10_f64.powi(-self.decimals)
+        let unit = 10_f64.powi(-self.decimals);
+        let lost = (number - (number / unit).round() * unit).abs();
+        !self.are_given && number.abs() < 10.0 * unit && lost > 0.05 * number.abs()
     }
 }

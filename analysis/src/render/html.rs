@@ -48,7 +48,10 @@ pub(crate) fn document(report: &Report) -> String {
                 title { (report.name) }
                 style { (PreEscaped(STYLE)) }
             }
-            body { main { h1 { (report.name) } (report) } }
+            body { main {
+                @if report.tables().all(|table| table.title != report.name) { h1 { (report.name) } }
+                (report)
+            } }
         }
     };
     page.into_string()

@@ -196,7 +196,7 @@ fn difference(measurement: &Measurement, digits: Digits) -> Option<String> {
 fn published(measurement: &Measurement, digits: Option<u8>) -> Option<String> {
     let verdict = measurement.agrees.map_or("", |agrees| if agrees { "≈ " } else { "≠ " });
     measurement.published.map(|published| {
-        let decimals = decimals([published].into_iter()).max(digits.unwrap_or(0).into());
+        let decimals = decimals([published.mean].into_iter(), digits);
         plus_minus(
             format!("{verdict}{:.decimals$}", published.mean),
             published.sd.map(|sd| sd.to_string()),

@@ -74,6 +74,19 @@ fn all_numbers_of_a_row_come_from_the_epoch_that_is_best_over_its_seeds() {
 }
 
 #[test]
+fn epoch_with_no_evaluation_is_not_chosen_and_says_so_when_it_is_named() {
+    let sparse = |_, epoch: usize| {
+        [("train_loss", epoch as f64), ("test.accuracy", 0.5)][..1 + epoch % 2].to_vec()
+    };
+    let cell = |epoch: &str| {
+        let report = report(&format!("columns: [accuracy], epoch: {epoch}"), finished, sparse);
+        measurement(&report.parts[0].0, 0, 0).clone()
+    };
+    assert_eq!(cell("{min: train_loss}").estimate.unwrap().mean, 0.5);
+    assert_eq!(cell("1").shortfall.unwrap(), "0 of 2; 2 not measured in that epoch");
+}
+
+#[test]
 fn every_plot_names_its_axes_and_rows_and_keeps_text_as_text() {
     let plots = "plots: [{title: '<script>&', y: [accuracy, nfe_forward]}, {x: time, y: accuracy, scale: log},
                          {x: nfe, y: accuracy}, {show: shares}]";

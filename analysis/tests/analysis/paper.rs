@@ -46,6 +46,7 @@ fn run_that_differs_from_the_papers_lists_how_and_gets_no_verdict() {
         ("epochs=7", "epochs 7 (paper: 200)"),
         ("gradient=backprop", "gradient backprop (paper: adjoint)"),
         ("tolerance=1e-3", "tolerance 0.001 (paper: 1e-7)"),
+        ("integrator=euler", "integrator euler (paper: as in the file)"),
         ("train_limit=9", "train_limit 9 (paper: none)"),
     ] {
         let sweep = Sweep::parse(SWEEP, &[change.to_owned()], &Registry::builtin()).unwrap();
@@ -92,6 +93,33 @@ fn times_from_different_hardware_are_never_pooled_or_compared() {
     assert_eq!((second.difference, second.is_best), (None, false));
     assert!(table.terminal().contains("seconds is from gpu in \"B\""), "{}", table.terminal());
     assert_eq!(measurement(&table, 0, 0).shortfall, None);
+}
+
+#[test]
+fn round_published_number_does_not_agree_with_everything() {
+    let text = "{name: t, task: point_cloud, seeds: 2, report: {columns: [loss], rows: {label: A, where: {model: node}, published: {loss: 2.000}}}}";
+    let agrees = |loss| measurement(&table(text, |_, _| Ok(vec![("loss", loss)])), 0, 0).agrees;
+    assert_eq!([2.004, 1.6].map(agrees), [Some(true), Some(false)]);
+}
+
+#[test]
+fn what_a_row_selects_or_tunes_still_differs_where_the_paper_or_an_override_says_so() {
+    let departures = |rest: &str, overrides: &[String]| {
+        let text = format!(
+            "{{name: t, task: point_cloud, grid: {{learning_rate: [1, 2]}}, {rest}, report: {{columns: [loss],
+              tune: {{over: learning_rate, by: {{min: train_loss}}}},
+              rows: {{label: A, where: {{task: point_cloud}}, published: {{loss: 1}}}}}}}}"
+        );
+        let sweep = Sweep::parse(&text, overrides, &Registry::builtin()).unwrap();
+        sweep.layouts()[0].rows[0].candidates[0]
+            .departures
+            .iter()
+            .map(|it| it.0.clone())
+            .collect_vec()
+    };
+    assert!(departures("paper: {}", &[]).is_empty());
+    assert_eq!(departures("paper: {}", &["learning_rate=3".into()]), ["learning_rate 3"]);
+    assert_eq!(departures("paper: {task.split.validation: 0.1}", &[]), ["task.split.validation 0"]);
 }
 
 #[test]

@@ -108,7 +108,7 @@ fn table_too_wide_for_one_block_repeats_its_labels_in_another() {
         "{terminal}"
     );
     assert!(
-        first.contains("paper 0.7581 ± 0.0401") && second.contains("regularizer.weight"),
+        first.contains("paper ≈ 0.7581 ± 0.0401") && second.contains("regularizer.weight"),
         "{terminal}"
     );
     assert_eq!(terminal.matches("Kinetic energy reg.").count(), 2);

@@ -62,7 +62,9 @@ fn candidate_short_of_seeds_cannot_win() {
         })
     };
     assert_eq!(chosen_rates(&with_one_seed(Status::Diverged)), [Some("1"), Some("1")]);
-    assert!(with_one_seed(Status::Running).terminal().contains("the choice may change"));
+    for status in [Status::Running, Status::Cancelled] {
+        assert!(with_one_seed(status).terminal().contains("the choice may change"));
+    }
 }
 
 #[test]

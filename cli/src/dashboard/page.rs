@@ -80,9 +80,10 @@ pub(super) fn bar(progress: &Progress) -> Markup {
     html! { progress.failed[tally.failed > 0] max=(tally.total()) value=(tally.finished() + tally.pruned) {} }
 }
 
-/// Its counts, the time that is left and what it waits for.
+/// Its counts, the time that is left, and what it waits for if nothing runs.
 pub(super) fn words(progress: &Progress) -> String {
-    let waiting = progress.waiting_for.as_ref().map(|what| format!("waiting for {what}"));
+    let waiting = progress.waiting_for.as_ref().filter(|_| progress.running.is_empty());
+    let waiting = waiting.map(|what| format!("waiting for {what}"));
     let parts: Vec<_> =
         [standing(progress)].into_iter().chain(time_left(progress)).chain(waiting).collect();
     printable(&parts.join("; ")).into_owned()

@@ -62,7 +62,10 @@ impl Catalogue {
     /// Of a program's metrics, only the name can tell.
     pub(super) fn is_of_the_test_set(&self, metric: &str) -> bool {
         if self.is_open {
-            return metric.starts_with("test");
+            return metric
+                .to_lowercase()
+                .split(['.', '_', '/', '-'])
+                .any(|word| word.starts_with("test"));
         }
         !needs_validation(metric) && !OF_A_TRAINING.contains(&metric)
     }

@@ -100,7 +100,7 @@ impl Builder<'_> {
                 judged_at: first_condition + judged_at,
                 cell: position,
                 settings: settings.collect(),
-                departures: self.departures(row, training),
+                departures: self.departures(row, [training, evaluation]),
             };
             self.rows[row].candidates.push(candidate);
             self.has_validation |= has_validation(training);
@@ -124,12 +124,12 @@ impl Builder<'_> {
         Err(Problem::Impossible(message.to_owned()).at(*origin))
     }
 
-    fn departures(&self, row: usize, training: &Value) -> Vec<(String, String)> {
+    fn departures(&self, row: usize, points: [&Value; 2]) -> Vec<(String, String)> {
         let compared = self.table.rows.get(row).filter(|spec| !spec.row.published.is_empty());
         let Some((paper, spec)) = self.paper.zip(compared) else { return Vec::new() };
         let selected = self.table.selector.iter().chain([&spec.selector]).flat_map(Selector::paths);
         let varied = selected.chain(self.table.tune.iter().flat_map(|tune| &tune.over));
-        paper.departures(training, &varied.collect_vec(), self.registry)
+        paper.departures(points, &varied.collect_vec(), self.registry)
     }
 
     fn rows_of(&mut self, training: &Value, evaluation: &Value) -> Checked<Vec<usize>> {

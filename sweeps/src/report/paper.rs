@@ -35,11 +35,11 @@ impl Paper {
         Ok(Self { seeds: seeds.map(|seeds| seeds as u64), settings })
     }
 
-    /// Each as `epochs 2` and `10`. What a row itself selects or tunes is in `varied`, and is the
-    /// paper's as the file has it.
+    /// Each as `epochs 2` and `10`. What a row itself selects or tunes is in `varied`. That, and the
+    /// evaluation, are the paper's as the file has them.
     pub(super) fn departures(
         &self,
-        point: &Value,
+        [point, evaluation]: [&Value; 2],
         varied: &[&Path],
         registry: &Registry,
     ) -> Vec<(String, String)> {
@@ -47,10 +47,9 @@ impl Paper {
         let mut theirs = task.defaults(point["model"].name()).clone();
         let options = registry.blank(task.task.description.options).options;
         Path::of("task").assign(&mut theirs, &Value { options, ..point["task"].clone() });
-        self.settings.point(0).apply(&mut theirs);
         for path in varied.iter().filter(|path| !path.is_evaluation()) {
             let (key, mut own) = (path.first(), point[path.first()].clone());
-            own.options.iter_mut().for_each(|(_, option)| option.walk_mut(&mut forget_override));
+            own.walk_mut(&mut forget_override);
             // What a solver only inherited, the paper's inherits too.
             for key in INHERITED {
                 if path.first() == "solver" && !own[key].is_written() {
@@ -61,10 +60,15 @@ impl Paper {
                 *value = own;
             }
         }
+        self.settings.point(0).apply(&mut theirs);
         settle_training(&mut theirs);
         let mut found = Vec::new();
-        for (key, ours) in &point.options {
-            compare((*key).to_owned(), ours, &theirs[key], &mut found);
+        let mut their_evaluation = evaluation.clone();
+        their_evaluation.walk_mut(&mut forget_override);
+        for (ours, theirs) in [(point, &theirs), (evaluation, &their_evaluation)] {
+            for (key, ours) in &ours.options {
+                compare((*key).to_owned(), ours, &theirs[key], &mut found);
+            }
         }
         found
     }
