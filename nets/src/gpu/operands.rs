@@ -8,6 +8,9 @@ use super::{Gpu, space};
 use crate::estimate::{Estimate, squared_ratio};
 use crate::{AsOperand, Math, Operand, Shape, Tensor};
 
+/// Of one kernel's sum. A kernel binds a buffer for each, and Vulkan may allow only 32.
+const MOST_TERMS: usize = 24;
+
 /// The operands of a formula whose result has some shape.
 pub(super) struct Operands<'a> {
     shape: Shape,
@@ -71,6 +74,11 @@ fn weighted_sum<'a>(inputs: &[Expression<'a>]) -> Expression<'a> {
 
 impl Gpu {
     pub(super) fn weighted_sum(&self, terms: &[(Samplewise, &Tensor)]) -> Buffer {
+        if terms.len() > MOST_TERMS {
+            let parts: Vec<_> = terms.chunks(MOST_TERMS).map(Tensor::combine).collect();
+            let parts: Vec<_> = parts.iter().map(|part| (1.0.into(), part)).collect();
+            return self.weighted_sum(&parts);
+        }
         let program = record(2 * terms.len(), |inputs| [weighted_sum(inputs)]);
         self.0.mapped(Operands::of_sum(self, terms, []).under(program))
     }

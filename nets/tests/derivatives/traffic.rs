@@ -88,3 +88,12 @@ fn a_small_dense_network_takes_one_launch_each_way() {
     applied.backward(&x, &mut gradient);
     assert_eq!(engine.take_traffic().launches, 1);
 }
+
+/// As the pull-back of a step with many output times is.
+#[test]
+fn sum_of_more_terms_than_a_kernel_can_bind_is_whole() {
+    let Some(engine) = gpu() else { return };
+    let terms: Vec<_> = (0..50).map(|it| engine.tensor(Shape::flat(1), &[f64::from(it)])).collect();
+    let terms: Vec<_> = terms.iter().map(|term| (2.0.into(), term)).collect();
+    assert_eq!(odesweep_nets::Tensor::combine(&terms).to_vec(), [2450.0]);
+}
