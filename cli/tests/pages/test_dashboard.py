@@ -199,7 +199,7 @@ def test_pages_follow_a_sweep_without_reloading(cluster, browser):
     assert not browser.curves()
     with browser.without_reloading():
         cluster.add_worker()
-        browser.wait_for("td", r"^[\d.]+ ± [\d.]+ \(\d+ of 1000; ")
+        browser.wait_for("td", r"^[\d.]+ ± [\d.]+\s*\(\d+ of 1000; ")
         wait(browser.curves, "a curve")
         browser.wait_for("#evaluations nav a", r"^\d+ succeeded$")
 
